@@ -1,0 +1,1 @@
+"""Masked-LM training, and the augmenter that splices its fills into text."""

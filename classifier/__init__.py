@@ -1,0 +1,1 @@
+"""The classifiers, their embeddings, their metrics and the saved model."""

@@ -1,0 +1,1 @@
+"""The front door: public API, CLI, pipeline, recipes, study and report."""

@@ -1,0 +1,1 @@
+"""The ground floor: files, text, settings, batching, encoders and the training loop."""

@@ -1,0 +1,42 @@
+"""What a classifier tells apart, and text that carries such labels."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class LabelSpace:
+    names: tuple[str, ...]
+    multi_label: bool = False
+    clean: str | None = None
+    """The label of harmless text, where one is known."""
+
+    def decide(self, probabilities: np.ndarray, thresholds: np.ndarray | float = 0.5) -> np.ndarray:
+        """Probabilities as a boolean `[rows, labels]` matrix."""
+        if self.multi_label:
+            return probabilities >= thresholds
+        return np.eye(len(self.names), dtype=bool)[probabilities.argmax(axis=1)]
+
+    def name(self, chosen: np.ndarray) -> str | list[str]:
+        """One row of a boolean matrix as its label, or as its list of labels."""
+        names = [name for name, on in zip(self.names, chosen, strict=True) if on]
+        return names if self.multi_label else names[0]
+
+
+@dataclass(frozen=True)
+class Labelled:
+    texts: list[str]
+    targets: np.ndarray
+    """Boolean `[rows, labels]`. A single-label row has exactly one true cell."""
+    space: LabelSpace
+    rows: np.ndarray
+    """Each text's row in the table that it came from, from 0."""
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+    def take(self, indices: np.ndarray) -> Self:
+        texts = [self.texts[index] for index in indices]
+        return type(self)(texts, self.targets[indices], self.space, self.rows[indices])

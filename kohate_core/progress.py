@@ -1,0 +1,31 @@
+"""Messages and progress bars. Both go to standard error, from the first rank only."""
+
+import logging
+import os
+import sys
+from collections.abc import Iterable
+from typing import Any
+
+from tqdm import tqdm
+
+log = logging.getLogger("kohate")
+
+
+def is_first_rank() -> bool:
+    return os.environ.get("RANK", "0") == "0"
+
+
+def progress_bar(items: Iterable[Any] | None = None, *, label: str, unit: str, **options: Any) -> tqdm:
+    """A bar with the time remaining. Quick work shows none, and a log file gets few lines."""
+    watched = sys.stderr.isatty()
+    return tqdm(
+        items,
+        desc=label,
+        unit=unit,
+        delay=1 if watched else 10,
+        mininterval=0.2 if watched else 30,
+        maxinterval=60,
+        dynamic_ncols=True,
+        disable=not is_first_rank(),
+        **options,
+    )

@@ -1,0 +1,1 @@
+"""TMix, label guessing and the semi-supervised objective."""
