@@ -1,0 +1,1 @@
+"""Word vectors learnt from raw comments: word2vec, fastText and ELMo."""
