@@ -1,18 +1,15 @@
 """Messages and progress bars. Both go to standard error, from the first rank only."""
 
 import logging
-import os
 import sys
 from collections.abc import Iterable
 from typing import Any
 
 from tqdm import tqdm
 
+from kohate_core.distributed import rank
+
 log = logging.getLogger("kohate")
-
-
-def is_first_rank() -> bool:
-    return os.environ.get("RANK", "0") == "0"
 
 
 def progress_bar(items: Iterable[Any] | None = None, *, label: str, unit: str, **options: Any) -> tqdm:
@@ -26,6 +23,6 @@ def progress_bar(items: Iterable[Any] | None = None, *, label: str, unit: str, *
         mininterval=0.2 if watched else 30,
         maxinterval=60,
         dynamic_ncols=True,
-        disable=not is_first_rank(),
+        disable=rank() != 0,
         **options,
     )

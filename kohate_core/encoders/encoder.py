@@ -1,0 +1,101 @@
+"""A transformers encoder, run from any layer to any layer on packed batches."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from kohate_core.encoders.loading import FAMILIES
+from kohate_core.encoders.packing import Packing
+from kohate_core.layered import Inputs, Stream
+
+
+def dropout(states: Tensor, rate: float) -> Tensor:
+    """On CPU, random numbers are most of dropout's cost, so each one decides eight elements."""
+    if rate == 0 or states.is_cuda:
+        return functional.dropout(states, rate)
+    dropped = round(rate * 256)
+    noise = torch.empty(states.numel() // 8 + 1, dtype=torch.int64).random_(-(2**63), None)
+    kept = noise.view(torch.uint8)[: states.numel()].ge_(dropped).view(states.shape)
+    return states * kept.to(states.dtype).mul_(256 / (256 - dropped))
+
+
+class Encoder(nn.Module):
+    """Calls the library's own modules, so the weights stay those of a plain checkpoint."""
+
+    def __init__(self, model: Any) -> None:
+        super().__init__()
+        self.model = model
+        self.config = model.config
+        self.depth: int = model.config.num_hidden_layers
+        self.width: int = model.config.hidden_size
+
+    def run_to(self, inputs: Inputs, layer: int) -> Stream:
+        packing = Packing.of(inputs["attention_mask"].bool())
+        states = self.run_layers(self._embed_packed(inputs, packing), packing.allowed, 0, layer)
+        return Stream(packing.unpack(states), packing.mask.float())
+
+    def run_between(self, stream: Stream, start: int, stop: int) -> Stream:
+        if start == stop:
+            return stream
+        packing = Packing.of(stream.mask > 0)
+        states = self.run_layers(packing.pack(stream.states), packing.allowed, start, stop)
+        return Stream(packing.unpack(states), stream.mask)
+
+    def read(self, inputs: Inputs, chosen: Tensor) -> Tensor:
+        """The last layer's output at the chosen positions only, which spares most of that layer's work."""
+        packing = Packing.of(inputs["attention_mask"].bool())
+        states = self.run_layers(self._embed_packed(inputs, packing), packing.allowed, 0, self.depth - 1)
+        return self._layer(self.model.encoder.layer[-1], states, packing.allowed, packing.slots[chosen])
+
+    def _embed_packed(self, inputs: Inputs, packing: Packing) -> Tensor:
+        ids = inputs["input_ids"]
+        positions = torch.arange(ids.shape[1], device=ids.device).expand_as(ids)
+        return self.embed(packing.pack(ids), packing.pack(positions))
+
+    def embed(self, ids: Tensor, positions: Tensor) -> Tensor:
+        states = self.model.embeddings(
+            input_ids=ids,
+            token_type_ids=torch.zeros_like(ids),
+            position_ids=positions + FAMILIES[self.config.model_type].first_position,
+        )
+        if hasattr(self.model, "embeddings_project"):
+            states = self.model.embeddings_project(states)
+        return states
+
+    def run_layers(self, states: Tensor, allowed: Tensor, start: int, stop: int) -> Tensor:
+        kind = states.device.type
+        # Under autocast the residual stream is bf16 too, which saves a copy before every product.
+        if torch.is_autocast_enabled(kind):
+            states = states.to(torch.get_autocast_dtype(kind))
+        for layer in self.model.encoder.layer[start:stop]:
+            states = self._layer(layer, states, allowed)
+        return states
+
+    def _layer(self, layer: Any, states: Tensor, allowed: Tensor, slots: Tensor | None = None) -> Tensor:
+        context = self._attend(layer.attention.self, states, allowed)
+        if slots is not None:
+            context, states = (each.flatten(0, 1).index_select(0, slots) for each in (context, states))
+        states = self._add_and_norm(layer.attention.output, context, states)
+        return self._add_and_norm(layer.output, layer.intermediate(states), states)
+
+    def _add_and_norm(self, block: Any, states: Tensor, residual: Tensor) -> Tensor:
+        states = block.dense(states)
+        if self.training:
+            states = dropout(states, block.dropout.p)
+        return block.LayerNorm(states + residual)
+
+    def _attend(self, attention: Any, states: Tensor, allowed: Tensor) -> Tensor:
+        query, key, value = (
+            project(states).unflatten(-1, (self.config.num_attention_heads, -1)).transpose(1, 2)
+            for project in (attention.query, attention.key, attention.value)
+        )
+        rate = attention.dropout.p if self.training else 0.0
+        if rate and not states.is_cuda:
+            # With dropout, the CPU kernel falls back to fp32 and to slow random numbers.
+            scores = (query @ key.mT).mul_(query.shape[-1] ** -0.5).masked_fill_(~allowed, -torch.inf)
+            context = dropout(scores.softmax(-1), rate) @ value
+        else:
+            context = functional.scaled_dot_product_attention(query, key, value, allowed, rate)
+        return context.transpose(1, 2).flatten(2)

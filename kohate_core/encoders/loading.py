@@ -1,0 +1,78 @@
+"""Loading transformers checkpoints, quietly and without running code from them."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import torch
+from safetensors import SafetensorError
+
+from kohate_core.errors import KohateError
+
+
+class Family(NamedTuple):
+    head: tuple[str, ...]
+    """The modules that a masked LM applies in turn to the encoder's output."""
+    first_position: int = 0
+
+
+FAMILIES = {
+    "electra": Family(("generator_predictions", "generator_lm_head")),
+    "bert": Family(("cls",)),
+    "roberta": Family(("lm_head",), first_position=2),
+    "xlm-roberta": Family(("lm_head",), first_position=2),
+}
+
+
+@contextmanager
+def quiet_transformers() -> Iterator[None]:
+    """Its reports of new and unused weights are expected here, and are checked by the caller."""
+    from transformers.utils import logging
+
+    level, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(level)
+        if bars:
+            logging.enable_progress_bar()
+
+
+def load_part(auto_class: Any, folder: Path, **options: Any) -> Any:
+    try:
+        with quiet_transformers():
+            return auto_class.from_pretrained(folder, trust_remote_code=False, **options)
+    except (OSError, ValueError, RuntimeError, SafetensorError) as error:
+        raise KohateError(f"Cannot load the model in {folder}: {str(error).splitlines()[0]}") from None
+
+
+def load_config(folder: Path) -> Any:
+    from transformers import AutoConfig
+
+    config = load_part(AutoConfig, folder)
+    if config.model_type not in FAMILIES:
+        raise KohateError(
+            f"The model in {folder} is of type '{config.model_type}'. kohate runs: {', '.join(FAMILIES)}."
+        )
+    return config
+
+
+def load_masked_lm(folder: Path) -> tuple[Any, bool]:
+    """The checkpoint as a masked LM, and whether its prediction head came with it."""
+    from transformers import AutoModelForMaskedLM
+
+    model, report = load_part(
+        AutoModelForMaskedLM, folder, config=load_config(folder), dtype=torch.float32, output_loading_info=True
+    )
+    missing = set(report["missing_keys"])
+    if lacking := sorted(key for key in missing if key.startswith(f"{model.base_model_prefix}.")):
+        raise KohateError(f"The checkpoint in {folder} lacks encoder weights, such as {lacking[0]}.")
+    return model.eval(), not any("dense" in key for key in missing)
+
+
+def token_limit(config: Any) -> int:
+    """The most tokens of text that fit between the two special tokens."""
+    return config.max_position_embeddings - FAMILIES[config.model_type].first_position - 2

@@ -1,0 +1,1 @@
+"""The only training loop. `settings` is light; `loop` and `objective` import torch."""

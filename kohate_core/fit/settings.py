@@ -1,0 +1,51 @@
+"""Settings of the training loop."""
+
+import math
+from typing import Literal
+
+from pydantic import Field
+
+from kohate_core.settings import Settings
+
+
+class FitSettings(Settings):
+    batch_size: int = Field(32, ge=1)
+    """Rows in one optimizer step, summed over ranks and accumulation rounds."""
+    accumulation: int = Field(1, ge=1)
+    """Rounds that each rank splits its share of a batch into, to save memory."""
+    epochs: float = Field(3.0, gt=0)
+    """Passes over the data, which `min_steps` and `max_steps` bound."""
+    min_steps: int = Field(1, ge=1)
+    """Small data gets at least this many steps."""
+    max_steps: int | None = Field(None, ge=1)
+    """The most steps. It overrules `min_steps`."""
+    learning_rate: float = Field(1e-3, gt=0)
+    """AdamW's peak rate. It rises linearly over the warm-up, then falls linearly."""
+    warmup: float = Field(0.1, ge=0, le=1)
+    """The share of steps spent on warm-up."""
+    weight_decay: float = Field(0.01, ge=0)
+    """Applied to matrices, not to biases and norms."""
+    epsilon: float = Field(1e-6, gt=0)
+    """AdamW's epsilon."""
+    clip: float = Field(1.0, gt=0)
+    """The largest gradient norm."""
+    average: float = Field(0.0, ge=0, lt=1)
+    """Keep a moving average of the weights over about this share of the steps; 0 keeps none."""
+    evaluations: int = Field(10, ge=1)
+    """How often the run is validated, at even intervals."""
+    patience: int | None = Field(5, ge=1)
+    """Stop after this many evaluations without gain."""
+    precision: Literal["auto", "bf16", "fp32"] = "auto"
+    """`auto` is bf16 where the hardware has it. Under DeepSpeed the launch config decides."""
+    save_seconds: float = Field(180.0, ge=0)
+    """Time between checkpoints; 0 saves after every step."""
+    trackers: tuple[str, ...] = ()
+    """accelerate trackers to log to, such as `["tensorboard"]`."""
+
+    def total_steps(self, rows: int) -> int:
+        steps = max(self.min_steps, math.ceil(self.epochs * math.ceil(rows / self.batch_size)))
+        return min(steps, self.max_steps or steps)
+
+    def rate_factor(self, step: int, total: int) -> float:
+        warmup = round(self.warmup * total)
+        return (step + 1) / warmup if step < warmup else (total - step) / (total - warmup)
