@@ -1,0 +1,27 @@
+"""From a model's logits to probabilities, labels, and allow, review or block."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from classifier.decisions.abuse import abuse_score, is_abusive
+    from classifier.decisions.fitting import fit_policy
+    from classifier.decisions.policy import Policy
+    from classifier.decisions.settings import DecisionSettings
+
+__all__ = ["DecisionSettings", "Policy", "abuse_score", "fit_policy", "is_abusive"]
+
+# Loaded on first use, so that reading the settings imports neither numpy nor scipy.
+_MODULES = {
+    "DecisionSettings": "settings",
+    "Policy": "policy",
+    "abuse_score": "abuse",
+    "fit_policy": "fitting",
+    "is_abusive": "abuse",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
