@@ -1,0 +1,50 @@
+"""Corpus files: one reader, one writer, labels and deduplication."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from kohate_core.corpus.settings import DataSettings
+
+if TYPE_CHECKING:
+    from kohate_core.corpus.cleaning import clean_texts, deduplicate
+    from kohate_core.corpus.labelling import has_labels, read_labels
+    from kohate_core.corpus.reading import Source, read_table
+    from kohate_core.corpus.table import Table, add_columns
+    from kohate_core.corpus.texts import Texts
+    from kohate_core.corpus.writing import check_output, write_table
+
+__all__ = [
+    "DataSettings",
+    "Source",
+    "Table",
+    "Texts",
+    "add_columns",
+    "check_output",
+    "clean_texts",
+    "deduplicate",
+    "has_labels",
+    "read_labels",
+    "read_table",
+    "write_table",
+]
+
+_HOMES = {
+    "Source": "reading",
+    "Table": "table",
+    "Texts": "texts",
+    "add_columns": "table",
+    "check_output": "writing",
+    "clean_texts": "cleaning",
+    "deduplicate": "cleaning",
+    "has_labels": "labelling",
+    "read_labels": "labelling",
+    "read_table": "reading",
+    "write_table": "writing",
+}
+
+
+def __getattr__(name: str) -> Any:
+    # Imported on first use, so that loading the settings does not load Arrow and NumPy.
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

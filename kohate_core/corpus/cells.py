@@ -1,0 +1,42 @@
+"""Cells of any type as text: what flat formats hold, and what digests are taken of."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import xxhash
+from pydantic_core import to_json
+
+
+def json_bytes(value: Any) -> bytes:
+    return to_json(value, inf_nan_mode="null", bytes_mode="base64", fallback=str)
+
+
+def cell_text(value: Any) -> str:
+    if value is None or isinstance(value, str):
+        return value or ""
+    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
+        # Spreadsheets and data frames hold the 1 that someone typed as 1.0.
+        return str(int(value))
+    if isinstance(value, bool | list | tuple | dict | bytes):
+        return json_bytes(value).decode()
+    return "" if value != value else str(value)
+
+
+def column_text(column: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+    """A string column with no nulls."""
+    kind = column.type
+    if pa.types.is_string(kind) or pa.types.is_large_string(kind) or pa.types.is_integer(kind):
+        return pc.fill_null(column.cast(pa.string()), "")
+    return pa.array(map(cell_text, column.to_pylist()), pa.string())
+
+
+def column_digest(column: pa.ChunkedArray) -> str:
+    """A hash of the cells as text, whatever their type and however they are chunked."""
+    content, lengths = xxhash.xxh3_128(), xxhash.xxh3_128()
+    for chunk in column.chunks:
+        cells = column_text(chunk).cast(pa.binary()).to_pylist()
+        content.update(b"".join(cells))
+        lengths.update(np.fromiter(map(len, cells), "<i8").tobytes())
+    return xxhash.xxh3_128_hexdigest(content.digest() + lengths.digest())

@@ -1,0 +1,74 @@
+"""How people spell labels, lists of labels, and no label at all."""
+
+import ast
+import json
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+
+from kohate_core.corpus.cells import cell_text
+from kohate_core.text import INVISIBLE, nfc
+
+NO_LABEL = {"na", "n/a", "#n/a", "nan", "null", "<na>", "\\n", "-", "?"}
+FLAGS = dict.fromkeys(["1", "true", "yes", "y"], True) | dict.fromkeys(["0", "false", "no", "n", ""], False)
+_CLEAN_WORDS = re.compile(
+    r"clean|none|normal|ok|false|no|(not|non|no)[ _-]?(hate|hateful|hate[ _-]speech|toxic|offensive|abusive)?"
+    r"|정상|클린|비혐오|비악플|선플|없음"
+)
+_WHOLE_NUMBER = re.compile(r"(-?[0-9]+)\.0+")
+_SEPARATOR = re.compile(r"[,;|]")
+_INVISIBLE = re.compile(f"[{INVISIBLE}]")
+
+
+def tidy(label: str) -> str:
+    label = " ".join(nfc(_INVISIBLE.sub("", label)).split())
+    return number[1] if (number := _WHOLE_NUMBER.fullmatch(label)) else label
+
+
+def label_key(label: str) -> str:
+    """Equal for `Bad`, `bad ` and `BAD`, and for `1` and `1.0`."""
+    return tidy(label).casefold()
+
+
+def choose_names(spellings: Mapping[str, int]) -> tuple[str, ...]:
+    """Each label as most rows spell it, else in lower case. Numbers sort by value, ahead of words."""
+    groups = defaultdict[str, Counter[str]](Counter)
+    for spelling, rows in spellings.items():
+        groups[label_key(spelling)][tidy(spelling)] += rows
+    names = []
+    for key in sorted(groups, key=lambda key: (0, len(key), key) if key.isdecimal() else (1, 0, key)):
+        ((spelling, rows),) = groups[key].most_common(1)
+        names.append(spelling if 2 * rows > groups[key].total() else key)
+    return tuple(names)
+
+
+def usual_clean_label(names: Sequence[str], multi_label: bool) -> str | None:
+    if sorted(names) == ["0", "1"] and not multi_label:
+        return "0"
+    found = [name for name in names if _CLEAN_WORDS.fullmatch(label_key(name))]
+    return found[0] if len(found) == 1 else None
+
+
+def bracketed_list(cell: str) -> list[str] | None:
+    """The items of a list written as JSON, or as pandas writes one."""
+    if cell.startswith("[") and cell.endswith("]"):
+        for parse in (json.loads, lambda text: ast.literal_eval(text.replace("' '", "', '"))):
+            with suppress(ValueError, SyntaxError, RecursionError, TypeError):
+                if isinstance(items := parse(cell), list):
+                    return [text for item in items if (text := tidy(cell_text(item)))]
+    return None
+
+
+def split_list(cell: str) -> list[str]:
+    if (items := bracketed_list(cell)) is not None:
+        return items
+    return [part for part in map(tidy, _SEPARATOR.split(cell.strip("[]"))) if part]
+
+
+def are_lists(cells: Collection[str]) -> bool:
+    """`a,b` beside `a` is a list. On its own it is one class with a comma in its name."""
+    if any(bracketed_list(cell) is not None for cell in cells):
+        return True
+    lists = {frozenset(map(label_key, split_list(cell))) for cell in cells}
+    return any(count > 1 for count in Counter(part for parts in lists for part in parts).values())
