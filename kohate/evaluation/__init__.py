@@ -1,0 +1,20 @@
+"""Score a model on labelled rows, run the pre-launch checks, and write the report."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from kohate.evaluation.columns import prediction_columns
+    from kohate.evaluation.evaluate import evaluate_model
+    from kohate.evaluation.settings import ReportSettings
+
+__all__ = ["ReportSettings", "evaluate_model", "prediction_columns"]
+
+# Loaded on first use, so that reading the settings imports nothing heavy.
+_MODULES = {"ReportSettings": "settings", "evaluate_model": "evaluate", "prediction_columns": "columns"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

@@ -1,0 +1,62 @@
+"""A model's answers on labelled rows, which every part of the evaluation reads."""
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from classifier.metrics import wilson_interval
+from kohate_core.errors import KohateError
+from kohate_core.labels import Labelled, LabelSpace
+
+if TYPE_CHECKING:
+    from classifier.model import Classifier
+
+
+@dataclass(frozen=True)
+class Scored:
+    """Every matrix is `[rows, labels]`, with the labels in the order of `space`."""
+
+    texts: list[str]
+    space: LabelSpace
+    truth: np.ndarray
+    probabilities: np.ndarray
+    predicted: np.ndarray
+
+    @property
+    def wrong(self) -> np.ndarray:
+        return np.asarray((self.truth != self.predicted).any(axis=1))
+
+
+def score(model: "Classifier", rows: Labelled) -> Scored:
+    order = label_order(model.space, rows.space, "The model")
+    probabilities = model.probabilities(rows.texts)
+    predicted = model.policy.choose(probabilities, model.space)
+    return Scored(rows.texts, rows.space, rows.targets, probabilities[:, order], predicted[:, order])
+
+
+def in_model_order(rows: Labelled, model: "Classifier", clean: str | None) -> Labelled:
+    order = label_order(rows.space, model.space, "The labelled file")
+    return replace(rows, targets=rows.targets[:, order], space=replace(model.space, clean=clean))
+
+
+def label_order(found: LabelSpace, wanted: LabelSpace, owner: str) -> list[int]:
+    """The columns of `found` that hold the labels of `wanted`."""
+    if set(found.names) != set(wanted.names) or found.multi_label != wanted.multi_label:
+        raise KohateError(
+            f"{owner} has {_describe(found)}, but this evaluation needs {_describe(wanted)}. "
+            "Use models and files with the same labels."
+        )
+    return [found.names.index(name) for name in wanted.names]
+
+
+def _describe(space: LabelSpace) -> str:
+    return f"the labels {', '.join(space.names)} ({'several' if space.multi_label else 'one'} a row)"
+
+
+def share(hits: np.ndarray) -> dict[str, Any]:
+    """The true cells of a boolean array, as a rate with its sample size and its interval."""
+    count, total = int(hits.sum()), int(hits.size)
+    interval = wilson_interval(count, total)
+    rate = count / total if total else None
+    return {"count": count, "n": total, "rate": rate, "interval": [interval.low, interval.high]}
