@@ -8,12 +8,12 @@ import pyarrow as pa
 from kohate_core.corpus.columns import known_names
 from kohate_core.corpus.files import InputFile
 from kohate_core.corpus.formulas import unguard
-from kohate_core.corpus.grid import HEAD_ROWS, Row, find_header, grid_batches
+from kohate_core.corpus.grid import HEAD_ROWS, Row, find_header, grid_batches, header_rank
 from kohate_core.corpus.quoting import Splitter
 from kohate_core.corpus.store import batched
 from kohate_core.text import duplicate_key
 
-DELIMITERS = ",\t;|"
+DELIMITERS = "\t,;|"
 
 
 def _head(file: InputFile, delimiter: str) -> list[Row]:
@@ -25,9 +25,7 @@ def delimited_batches(file: InputFile, usual: str) -> Iterator[pa.Table]:
     heads = {delimiter: _head(file, delimiter) for delimiter in dict.fromkeys(usual + DELIMITERS)}
     headers = {key: header for key, head in heads.items() if (header := find_header(head, file))}
     if headers:
-        delimiter = min(
-            headers, key=lambda key: (headers[key].filled == 1, headers[key].line, -headers[key].filled)
-        )
+        delimiter = min(headers, key=lambda key: header_rank(headers[key], heads[key]))
         return _batches(file, delimiter, headers[delimiter])
     # No header is known, and this only serves to list the columns in the refusal.
     delimiter = max(heads, key=lambda key: next((row.filled for row in heads[key] if row.filled), 0))

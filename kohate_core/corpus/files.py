@@ -52,18 +52,19 @@ class InputFile:
         from charset_normalizer import from_bytes
 
         # Real comments look like noise to the default threshold.
-        match = from_bytes(
+        matches = from_bytes(
             self._sample(),
             threshold=float("inf"),
             cp_isolation=["utf_8", "cp949", "utf_16"],
             preemptive_behaviour=False,
-        ).best()
-        if match is None:
+        )
+        if not matches:
             raise KohateError(
                 f"{self.name} is not UTF-8, CP949 or UTF-16 text: it is binary, damaged or in another "
                 "encoding. Save it as UTF-8, or name its encoding with --encoding."
             )
-        return match.encoding
+        # One short UTF-8 comment can be valid CP949 too, and may even score better as such.
+        return min(matches, key=lambda match: match.encoding != "utf_8").encoding
 
     def _sample(self) -> bytes:
         """The file's start, cut at a line's end so that no character is cut in half."""
@@ -91,10 +92,16 @@ class InputFile:
             for number, line in enumerate(iter(partial(stream.readline, limits.LINE_CHARACTERS + 1), ""), 1):
                 if len(line) > limits.LINE_CHARACTERS:
                     raise self._too_long(number)
-                if "\0" in line or not is_unicode(line):
+                if "\0" in line:
                     raise self.fault(
                         number,
-                        f"{line[:40]!r} is binary data, or is not {self.encoding} text. "
+                        f"{line[:40]!r} holds a NUL byte, as binary files do. If this is text, delete the "
+                        "NUL bytes, or pass --encoding utf-16-le for UTF-16 with no byte-order mark.",
+                    )
+                if not is_unicode(line):
+                    raise self.fault(
+                        number,
+                        f"{line[:40]!r} is not {self.encoding} text. "
                         "Save the file as UTF-8, or name its encoding with --encoding.",
                     )
                 yield line.removeprefix("\ufeff") if number == 1 else line

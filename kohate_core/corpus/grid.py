@@ -31,7 +31,14 @@ def find_header(head: Sequence[Row], file: InputFile) -> Row | None:
     """The first row with a known column name. A lone `댓글` above a wider header is a title."""
     known = known_names(file.settings)
     named = [row for row in head if known.intersection(map(duplicate_key, row.cells))]
-    return min(named, key=lambda row: row.filled == 1, default=None)
+    return min(named, key=lambda row: header_rank(row, head), default=None)
+
+
+def header_rank(row: Row, head: Sequence[Row]) -> tuple[bool, int, int]:
+    """Lower is likelier: first a row that heads several columns, then an earlier one, then a wider one."""
+    below = [len(other.cells) > 1 for other in head if other.line > row.line and other.cells]
+    heads_columns = row.filled > 1 and 2 * sum(below) > len(below)
+    return not heads_columns, row.line, -row.filled
 
 
 def grid_batches(rows: Iterable[Row], file: InputFile) -> Iterator[pa.Table]:
@@ -54,7 +61,7 @@ def grid_batches(rows: Iterable[Row], file: InputFile) -> Iterator[pa.Table]:
 
 def _aligned(rows: Iterable[Row], header: Row, file: InputFile) -> Iterator[list[str]]:
     width = len(header.cells)
-    first_width = 0
+    first: Row | None = None
     short_rows = first_short = repeats = 0
     for line, cells in rows:
         repeat = width > 1 and cells == header.cells
@@ -62,14 +69,15 @@ def _aligned(rows: Iterable[Row], header: Row, file: InputFile) -> Iterator[list
             file.skipped_rows += 1
             repeats += repeat
             continue
-        first_width = first_width or len(cells)
-        if len(cells) > width:
+        first = first or Row(line, cells)
+        if len(cells) > width or len(first.cells) > width:
             # Some programs end every row with a delimiter. Elsewhere, an extra one came from the text.
-            if any(cells[width:]) or len(cells) != first_width:
+            if any(cells[width:]) or len(cells) != len(first.cells):
+                wide = Row(line, cells) if len(cells) > width else first
                 raise file.fault(
-                    line,
-                    f"the row has {len(cells)} cells ({listing(cells, 6)}), but the header has {width}. "
-                    "Put double quotes around a cell that holds the delimiter.",
+                    wide.line,
+                    f"the row has {len(wide.cells)} cells ({listing(wide.cells, 6)}), but the header has "
+                    f"{width}. Put double quotes around a cell that holds the delimiter.",
                 )
             cells = cells[:width]
         elif len(cells) < width:

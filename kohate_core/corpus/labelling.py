@@ -81,11 +81,11 @@ def _label_columns(table: Table, settings: DataSettings, space: LabelSpace | Non
 
 def _cells(table: Table, column: str, settings: DataSettings, space: LabelSpace | None) -> list[str]:
     """A column's tidied cells, with the usual spellings of "no label" emptied."""
-    meant = map(label_key, [settings.clean_label or "", *(space.names if space else ())])
+    meant = map(label_key, filter(None, [settings.clean_label, *(space.names if space else ())]))
     no_label = spelling.NO_LABEL.difference(meant)
     cells = column_text(table.arrow[column]).to_pylist()
     tidied = {cell: "" if label_key(cell) in no_label else spelling.tidy(cell) for cell in set(cells)}
-    if emptied := sorted(cell for cell, label in tidied.items() if label_key(cell) and not label):
+    if emptied := sorted(cell for cell, label in tidied.items() if spelling.tidy(cell) and not label):
         log.warning(f"{table.name}: {listing(emptied)} in the column '{column}' is read as no label.")
     return [tidied[cell] for cell in cells]
 
@@ -115,6 +115,11 @@ def _from_names(
     multi_label = space.multi_label if space else settings.multi_label
     if multi_label is None:
         multi_label = spelling.are_lists(counts)
+        if not multi_label and (joined := [cell for cell in counts if len(spelling.split_list(cell)) > 1]):
+            log.warning(
+                f"{table.name}: {listing(joined, 1)} is read as one class. "
+                "If it is a list of labels, pass --set data.multi_label=true."
+            )
     whole = set(map(label_key, space.names if space else ()))
 
     def parse(cell: str) -> list[str]:

@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 
 from kohate_core.corpus import limits, typed
 from kohate_core.corpus.cells import column_text
-from kohate_core.corpus.columns import column_names, find_text_column
+from kohate_core.corpus.columns import LABEL_NAMES, column_names, find_text_column
 from kohate_core.corpus.delimited import delimited_batches, plain_batches
 from kohate_core.corpus.files import EXTENSIONS, InputFile, format_of
 from kohate_core.corpus.jsonl import jsonl_batches
@@ -121,7 +121,8 @@ def _assemble(batches: Iterable[pa.Table], name: str, settings: DataSettings) ->
     if (first := next(rest, None)) is None:
         raise KohateError(f"{name} is empty. Check the path, or the step that wrote it.")
     names = column_names(first.column_names, settings, name)
-    text_column = names[0] if len(names) == 1 else find_text_column(names, settings, name)
+    is_only_choice = len(names) == 1 and "string" in str(first[0].type) and names[0] not in LABEL_NAMES[0]
+    text_column = names[0] if is_only_choice else find_text_column(names, settings, name)
     arrow = spill(_checked(chain([first], rest), names, text_column, name))
     # Spreadsheets export their blank margins as columns with no name and no content.
     unnamed = (column for position, column in enumerate(names, 1) if column == f"column_{position}")
@@ -137,11 +138,12 @@ def _checked(
     batches: Iterable[pa.Table], names: list[str], text_column: str, name: str
 ) -> Iterator[pa.Table]:
     position = names.index(text_column)
-    rows_before = 0
+    rows_before = missing = 0
     for batch in batches:
         columns = batch.columns
         if pa.types.is_nested(kind := columns[position].type) or "binary" in str(kind):
             raise KohateError(f"{name}: '{text_column}' holds {kind}, not text. Use --text-column NAME.")
+        missing += columns[position].null_count
         columns[position] = column_text(columns[position])
         lengths = pc.utf8_length(columns[position])
         if (row := pc.index(pc.greater(lengths, limits.TEXT_CHARACTERS), True).as_py()) >= 0:
@@ -151,3 +153,5 @@ def _checked(
             )
         rows_before += batch.num_rows
         yield pa.table(columns, names=names)
+    if missing:
+        log.warning(f"{name}: {missing:,} row(s) have no '{text_column}', and are read as empty texts.")

@@ -10,25 +10,26 @@ from contextlib import suppress
 from kohate_core.corpus.cells import cell_text
 from kohate_core.text import INVISIBLE, nfc
 
-NO_LABEL = {"na", "n/a", "#n/a", "nan", "null", "<na>", "\\n", "-", "?"}
+NO_LABEL = {"", "na", "n/a", "#n/a", "nan", "null", "<na>", "\\n", "-", "?"}
 FLAGS = dict.fromkeys(["1", "true", "yes", "y"], True) | dict.fromkeys(["0", "false", "no", "n", ""], False)
 _CLEAN_WORDS = re.compile(
     r"clean|none|normal|ok|false|no|(not|non|no)[ _-]?(hate|hateful|hate[ _-]speech|toxic|offensive|abusive)?"
     r"|정상|클린|비혐오|비악플|선플|없음"
 )
 _WHOLE_NUMBER = re.compile(r"(-?[0-9]+)\.0+")
+_FULL_WIDTH = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)}
 _SEPARATOR = re.compile(r"[,;|]")
 _INVISIBLE = re.compile(f"[{INVISIBLE}]")
 
 
 def tidy(label: str) -> str:
-    label = " ".join(nfc(_INVISIBLE.sub("", label)).split())
+    label = " ".join(nfc(_INVISIBLE.sub("", label)).translate(_FULL_WIDTH).split())
     return number[1] if (number := _WHOLE_NUMBER.fullmatch(label)) else label
 
 
 def label_key(label: str) -> str:
-    """Equal for `Bad`, `bad ` and `BAD`, and for `1` and `1.0`."""
-    return tidy(label).casefold()
+    """Equal for `Bad`, `bad ` and `BAD.`, and for `1` and `1.0`."""
+    return tidy(label).casefold().removesuffix(".").rstrip()
 
 
 def choose_names(spellings: Mapping[str, int]) -> tuple[str, ...]:

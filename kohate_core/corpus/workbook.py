@@ -1,10 +1,13 @@
 """Excel workbooks, in and out."""
 
 import re
+import shutil
+import warnings
 import zipfile
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, BinaryIO
 
 import pyarrow as pa
@@ -15,15 +18,17 @@ from kohate_core.corpus.columns import listing
 from kohate_core.corpus.files import InputFile
 from kohate_core.corpus.grid import HEAD_ROWS, Row, find_header, grid_batches
 from kohate_core.errors import KohateError, nearest_hint
+from kohate_core.progress import log
 
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]{1,3})(\d{1,7})"[^<>/]*>')
+_NO_VALUE = re.compile(rb' t="e"|</f>(?:<v ?/>|<v></v>)?</c>')
 
 
 def workbook_batches(file: InputFile) -> Iterator[pa.Table]:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
-        _check_size(file.path, file.name)
+        _survey(file.path, file.name)
         with file.path.open("rb") as stream:
             book = CalamineWorkbook.from_filelike(stream)
         yield from grid_batches(_rows(book, _choose_sheet(book, file)), file)
@@ -33,8 +38,9 @@ def workbook_batches(file: InputFile) -> Iterator[pa.Table]:
         ) from None
 
 
-def _check_size(path: Path, name: str) -> None:
+def _survey(path: Path, name: str) -> None:
     """A sheet is loaded whole, as a rectangle: one stray cell in a far corner would fill the memory."""
+    broken = 0
     with zipfile.ZipFile(path) as archive:
         if sum(part.file_size for part in archive.infolist()) > limits.WORKBOOK_BYTES:
             raise KohateError(f"{name} unpacks to over {limits.WORKBOOK_BYTES // 10**6} MB. Save it as CSV.")
@@ -42,6 +48,7 @@ def _check_size(path: Path, name: str) -> None:
             height = width = 0
             with archive.open(part) as sheet:
                 while chunk := sheet.read(1 << 22):
+                    broken += len(_NO_VALUE.findall(chunk))
                     cells = _FILLED_CELL.findall(chunk)
                     height = max(height, int(cells[-1][1]) if cells else 0)
                     width = max([width, *map(_column_number, {letters for letters, _ in cells})])
@@ -50,6 +57,11 @@ def _check_size(path: Path, name: str) -> None:
                             f"{name} spans {height:,} rows and {width:,} columns, and the limit is "
                             f"{limits.WORKBOOK_CELLS:,} cells. Delete stray cells, or save it as CSV."
                         )
+    if broken:
+        log.warning(
+            f"{name}: {broken:,} cell(s) hold an error or a formula with no result, and are read as empty. "
+            "Excel does this to comments that start with = or -, unless their column is formatted as text."
+        )
 
 
 def _column_number(letters: bytes) -> int:
@@ -57,7 +69,9 @@ def _column_number(letters: bytes) -> int:
 
 
 def _rows(book: Any, name: str) -> Iterator[Row]:
-    sheet = book.get_sheet_by_name(name)
+    # Newer releases warn of a default about merged cells, which older ones cannot be given.
+    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+        sheet = book.get_sheet_by_name(name)
     for number, values in enumerate(sheet.iter_rows() if sheet.height else [], 1):
         cells = list(map(cell_text, values))
         yield Row(number, cells if any(cells) else [])
@@ -65,8 +79,11 @@ def _rows(book: Any, name: str) -> Iterator[Row]:
 
 def _choose_sheet(book: Any, file: InputFile) -> str:
     names, asked = book.sheet_names, file.settings.sheet
-    if len(names) == 1 or asked in names:
-        return names[0] if len(names) == 1 else asked
+    # The setting serves every input of a command, and the others may have just one sheet.
+    if len(names) == 1:
+        return names[0]
+    if asked and asked in names:
+        return asked
     if asked:
         raise KohateError(f"{file.name} has no sheet '{asked}'. {nearest_hint(asked, names)}")
     heads = {name: list(islice(_rows(book, name), HEAD_ROWS)) for name in names}
@@ -80,17 +97,27 @@ def _choose_sheet(book: Any, file: InputFile) -> str:
 
 def write_workbook(stream: BinaryIO, batches: Iterable[pa.Table]) -> None:
     from xlsxwriter import Workbook
+    from xlsxwriter.exceptions import FileCreateError
 
-    with Workbook(stream, {"constant_memory": True, "nan_inf_to_errors": True}) as book:
-        sheet = book.add_worksheet()
-        sheet.freeze_panes(1, 0)
-        for row, values in enumerate(_sheet_rows(batches)):
-            if row >= limits.SHEET_ROWS:
-                raise KohateError(
-                    f"A sheet holds {limits.SHEET_ROWS:,} rows at most. Write .csv or .parquet."
-                )
-            for column, value in enumerate(values):
-                _write_cell(sheet, row, column, value)
+    # A zip file is written with seeks, which a pipe or a gzip stream does not allow.
+    with TemporaryDirectory(prefix="kohate-") as folder:
+        path = Path(folder, "book.xlsx")
+        try:
+            with Workbook(path, {"constant_memory": True, "tmpdir": folder}) as book:
+                _write_sheet(book.add_worksheet(), batches)
+        except FileCreateError as error:
+            raise error.args[0] from None
+        with path.open("rb") as finished:
+            shutil.copyfileobj(finished, stream)
+
+
+def _write_sheet(sheet: Any, batches: Iterable[pa.Table]) -> None:
+    sheet.freeze_panes(1, 0)
+    for row, values in enumerate(_sheet_rows(batches)):
+        if row >= limits.SHEET_ROWS:
+            raise KohateError(f"A sheet holds {limits.SHEET_ROWS:,} rows at most. Write .csv or .parquet.")
+        for column, value in enumerate(values):
+            _write_cell(sheet, row, column, value)
 
 
 def _sheet_rows(batches: Iterable[pa.Table]) -> Iterator[Iterable[Any]]:
