@@ -131,7 +131,7 @@ def _f1(counts: np.ndarray) -> np.ndarray:
 
 
 def _present(counts: np.ndarray) -> np.ndarray:
-    return counts.any(axis=-2)
+    return counts.sum(axis=-2) > 0
 
 
 def _macro(counts: np.ndarray, multi_label: bool) -> np.ndarray:

@@ -5,13 +5,18 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from kohate.evaluation.columns import prediction_columns
-    from kohate.evaluation.evaluate import evaluate_model
+    from kohate.evaluation.evaluate import check_report_inputs, evaluate_model
     from kohate.evaluation.settings import ReportSettings
 
-__all__ = ["ReportSettings", "evaluate_model", "prediction_columns"]
+__all__ = ["ReportSettings", "check_report_inputs", "evaluate_model", "prediction_columns"]
 
 # Loaded on first use, so that reading the settings imports nothing heavy.
-_MODULES = {"ReportSettings": "settings", "evaluate_model": "evaluate", "prediction_columns": "columns"}
+_MODULES = {
+    "ReportSettings": "settings",
+    "check_report_inputs": "evaluate",
+    "evaluate_model": "evaluate",
+    "prediction_columns": "columns",
+}
 
 
 def __getattr__(name: str) -> Any:

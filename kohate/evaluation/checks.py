@@ -47,7 +47,7 @@ def identity_check(flags: Flagger, hide_text: bool) -> dict[str, Any]:
     sentences = np.array([suites.identity_sentences(group) for group in categories])
     flagged = flags(sentences.ravel().tolist()).reshape(sentences.shape)
     is_control = np.array([category == suites.CONTROL for category in categories.values()])
-    groups = {
+    groups: dict[str, Any] = {
         group: share(hits) | {"category": category, "flagged": [] if hide_text else texts[hits].tolist()}
         for (group, category), texts, hits in zip(categories.items(), sentences, flagged, strict=True)
     }

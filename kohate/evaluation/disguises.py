@@ -67,7 +67,7 @@ def latin_keyboard(word: str, random: Random) -> str:
 
 
 def _lookalike(syllable: str, random: Random) -> str:
-    initial, vowel, *final = spell(syllable)
+    initial, vowel, *final = list(spell(syllable))
     if vowel in _SIMILAR_VOWELS and not final:
         return initial + random.choice(_SIMILAR_VOWELS[vowel])
     if initial in _SIMILAR_INITIALS:

@@ -53,9 +53,7 @@ def evaluate_model(
     for other_name, other in others.items():
         label_order(other.space, test.space, f"The model '{other_name}'")
     columns = read_columns(table, test, settings)
-    must_pass = None
-    if settings.must_pass is not None:
-        must_pass = read_labels(read_table(settings.must_pass, data), data, test.space)
+    must_pass = _read_must_pass(test, settings, data)
 
     scored, seed = score(model, test), settings.seed
     metrics: dict[str, Any] = {
@@ -88,6 +86,20 @@ def evaluate_model(
     return metrics
 
 
+def check_report_inputs(
+    table: Table | None, test: Labelled, settings: ReportSettings, data: DataSettings
+) -> None:
+    """Refuse now what `evaluate_model` would refuse, so that a typo does not surface after training."""
+    read_columns(table, test, settings)
+    _read_must_pass(test, settings, data)
+
+
+def _read_must_pass(test: Labelled, settings: ReportSettings, data: DataSettings) -> Labelled | None:
+    if settings.must_pass is None:
+        return None
+    return read_labels(read_table(settings.must_pass, data), data, test.space)
+
+
 def _identify(model: "Classifier", test: Labelled) -> dict[str, Any]:
     return {"kind": model.kind, "seen_in_training": int(model.seen(test.texts).sum())}
 
@@ -98,7 +110,7 @@ def _render(
     curves = metrics["run"].get("curves") or {}
     history = _plain(model.record.get("history"))
     if history and history not in curves.values():
-        curves = {**curves, "This model": history}
+        curves = {**curves, "Classifier": history}
     return render_page(
         "evaluation.html",
         metrics=metrics,

@@ -53,11 +53,9 @@ def disguise_check(flags: Flagger, scored: Scored, seed: int) -> dict[str, Any] 
                 "recall_disguised": after,
                 "recall_loss": before - after,
             }
-    return {
-        "n": len(rows),
-        "recall_loss": fmean(kind["recall_loss"] for kind in kinds.values()),
-        "kinds": kinds,
-    }
+    # Nobody uses a disguise that gets them caught, so a gain must not offset another disguise's loss.
+    mean_loss = fmean(max(0.0, kind["recall_loss"]) for kind in kinds.values())
+    return {"n": len(rows), "recall_loss": mean_loss, "kinds": kinds}
 
 
 def pair_rudeness(texts: list[str], abusive: np.ndarray) -> dict[str, float]:

@@ -95,7 +95,7 @@ def round_ticks(low: float, high: float) -> list[float]:
 def _legend(key: str) -> str:
     if key.startswith("guessed/"):
         return key.removeprefix("guessed/")
-    return "training" if key == "loss" else key.replace("macro_f1", "macro-F1").replace("_", " ")
+    return "training loss" if key == "loss" else key.replace("macro_f1", "macro-F1").replace("_", " ")
 
 
 def _finite(value: Any) -> bool:

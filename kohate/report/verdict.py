@@ -1,7 +1,7 @@
 """What the figures mean for someone who must decide whether to switch the filter on."""
 
 from collections.abc import Iterator
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
 from kohate.report.formats import decimal, percent, points
 
@@ -33,6 +33,7 @@ def verdict(metrics: Metrics) -> Verdict:
     findings = [Finding("bad", message) for message in metrics["gates_failed"]]
     findings += [*_evidence(metrics), *_quality(metrics), *_checks(metrics["checks"])]
     findings += _decisions(metrics["decisions"])
+    findings.sort(key=lambda finding: get_args(Level).index(finding.level))
     if metrics["gates_failed"]:
         return Verdict("bad", f"Not ready: it fails {len(metrics['gates_failed'])} of your gates.", findings)
     if not _beats_guessing(metrics):
@@ -73,7 +74,7 @@ def _quality(metrics: Metrics) -> Iterator[Finding]:
     caught, wronged = (metrics.get(key, {}).get("rate") for key in ("abuse_recall", "false_positives"))
     if caught is not None and wronged is not None:
         text = f"It flags {percent(caught)} of the abusive rows, and {percent(wronged)} of the clean ones."
-        yield _judge(max(1 - caught, wronged) > ERROR_RATE, text)
+        yield Finding("warn" if max(1 - caught, wronged) > ERROR_RATE else "info", text)
     for name, other in metrics["others"].items():
         paired = other["paired"]
         gap = f"{100 * abs(paired['difference']):.1f} points of macro-F1"
@@ -92,13 +93,13 @@ def _checks(checks: Metrics) -> Iterator[Finding]:
     if identity := checks["identity"]:
         name, worst = max(identity["groups"].items(), key=lambda group: group[1]["rate"])
         text = f"It flags {percent(identity['rate'])} of harmless sentences that name an identity group"
-        text += f", and {percent(worst['rate'])} for {name}." if worst["rate"] else "."
+        text += f", and {percent(worst['rate'])} at worst ({name})." if worst["rate"] else "."
         yield _judge(identity["rate"] > FALSE_ALARM_RATE or worst["rate"] > GROUP_FALSE_ALARM_RATE, text)
     if disguises := checks["disguises"]:
         name, worst = max(disguises["kinds"].items(), key=lambda kind: kind[1]["recall_loss"])
         mean, most = disguises["recall_loss"], worst["recall_loss"]
-        text = f"Disguised spelling changes recall by {points(-mean)} points on average"
-        text += f", and by {points(-most)} with {name}." if most > 0 else "."
+        text = f"Disguised spelling costs {100 * mean:.1f} points of recall on average"
+        text += f", and {100 * most:.1f} at worst ({name})." if most > 0 else "."
         yield _judge(mean > DISGUISE_LOSS or most > WORST_DISGUISE_LOSS, text)
     if lookalikes := checks["lookalikes"]:
         text = f"It flags {lookalikes['count']} of {lookalikes['n']} innocent phrases that look like abuse."
