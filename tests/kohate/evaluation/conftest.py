@@ -1,0 +1,61 @@
+from dataclasses import dataclass, field
+from types import SimpleNamespace
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from classifier.decisions import Policy
+from kohate.evaluation import ReportSettings, evaluate_model
+from kohate_core.corpus import DataSettings, read_labels, read_table
+from kohate_core.labels import LabelSpace
+
+# For a model that flags 멍청: 12 caught, 4 missed, 2 wrongly flagged and 22 rightly passed.
+ROWS = (
+    [("오늘 온 멍청아", "bad", "news")] * 12
+    + [("오늘 온 얼간이", "bad", "games")] * 4
+    + [("라벨이 없는 줄", "", "games")]
+    + [("나는 가끔 멍청한 실수를 한다", "clean", "games")] * 2
+    + [("오늘 온 택배", "clean", "news")] * 22
+)
+
+
+@dataclass
+class KeywordModel:
+    """Gives the label `bad` to a text that holds one of its words."""
+
+    words: tuple[str, ...] = ("멍청",)
+    space: LabelSpace = field(default_factory=lambda: LabelSpace(("bad", "clean"), clean="clean"))
+    policy: Policy = field(default_factory=Policy)
+    record: dict = field(default_factory=dict)
+    trained_on: tuple[str, ...] = ()
+    reads: int | None = None
+    kind: str = "keywords"
+    scored: int = 0
+
+    def probabilities(self, texts):
+        self.scored += len(texts)
+        hits = np.array([any(word in text[: self.reads] for word in self.words) for text in texts])
+        signs = {"bad": 1, "clean": -1}
+        logits = [np.where(hits, 1, -1) * signs[n] if n in signs else hits * 0 - 9 for n in self.space.names]
+        return self.policy.calibrate(np.transpose(logits), self.space)
+
+    def seen(self, texts):
+        return np.isin(texts, self.trained_on)
+
+
+@pytest.fixture
+def keyword_model():
+    return KeywordModel
+
+
+@pytest.fixture
+def evaluate(tmp_path):
+    def run(model=None, rows=ROWS, others={}, context={}, **settings):  # noqa: B006
+        model, data, out = model or KeywordModel(), DataSettings(), tmp_path / "out"
+        table = read_table(pa.table(list(zip(*rows, strict=True)), names=["text", "label", "board"]), data)
+        test, settings = read_labels(table, data, model.space), ReportSettings().updated(settings)
+        metrics = evaluate_model(model, table, test, out, settings, data, others=others, context=context)
+        return SimpleNamespace(metrics=metrics, out=out, page=(out / "report.html").read_text("utf-8"))
+
+    return run

@@ -1,0 +1,114 @@
+import csv
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from classifier.decisions import Policy
+from kohate.evaluation import ReportSettings, check_report_inputs, evaluate_model, prediction_columns
+from kohate.evaluation.curves import precision_recall, reliability
+from kohate_core.corpus import DataSettings
+from kohate_core.errors import KohateError
+from kohate_core.labels import Labelled, LabelSpace
+
+MULTI = LabelSpace(("bad", "clean", "spam"), multi_label=True, clean="clean")
+
+
+def predictions(out):
+    with (out / "predictions.csv").open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def test_the_files_hold_the_worked_figures(evaluate):
+    result = evaluate(context={"data": {"rows": np.int64(7)}, "file": Path("a"), "loss": float("nan")})
+    metrics = result.metrics
+    assert json.loads((result.out / "metrics.json").read_text("utf-8")) == metrics
+    assert (metrics["n"], metrics["accuracy"], metrics["confusion"]) == (40, 0.85, [[12, 4], [2, 22]])
+    assert metrics["macro_f1"] == pytest.approx((24 / 30 + 44 / 50) / 2)
+    assert metrics["run"] == {"data": {"rows": 7}, "file": "a", "loss": None}
+    rows = predictions(result.out)
+    assert list(rows[0]) == ["text", "label", "board", "prediction", "scores"]
+    assert [row["prediction"] == "bad" for row in rows] == ["멍청" in row["text"] for row in rows]
+
+
+def test_results_by_column_skip_the_unlabeled_row(evaluate):
+    news, games = evaluate(by="board").metrics["by"]["board"]
+    assert (news["value"], news["n"], news["macro_f1"]) == ("news", 34, 1)
+    assert (games["n"], games["macro_f1"], games["false_positives"]["count"]) == (6, 0, 2)
+
+
+def test_rare_values_of_a_column_are_pooled(evaluate):
+    groups = evaluate(rows=[("글", "clean", str(board)) for board in range(50)], by="board").metrics["by"]
+    assert [group["n"] for group in groups["board"]] == [1] * 20 + [30]
+
+
+def test_another_model_is_compared_by_label_name(evaluate, keyword_model):
+    perfect = keyword_model(("멍청아", "얼간이"), LabelSpace(("clean", "bad"), clean="clean"))
+    result = evaluate(others={"rival": perfect})
+    assert result.metrics["others"]["rival"]["macro_f1"] == 1
+    assert result.metrics["others"]["rival"]["paired"]["difference"] == pytest.approx(-0.16)
+    assert "It trails rival by 16.0 points" in result.page
+
+
+def test_mistakes_in_the_request_are_refused_before_scoring(evaluate, keyword_model, tmp_path):
+    model = keyword_model()
+    for request, message in [
+        ({"by": "bord"}, "Did you mean 'board'"),
+        ({"by": "text", "hide_text": True}, "hide_text"),
+        ({"others": {"rival": keyword_model(space=MULTI)}}, "rival.*spam"),
+        ({"must_pass": tmp_path / "absent.csv"}, "absent.csv"),
+    ]:
+        with pytest.raises(KohateError, match=message):
+            evaluate(model, **request)
+    assert model.scored == 0
+    assert not (tmp_path / "out").exists()
+
+
+def test_rows_without_a_table_can_be_evaluated_but_not_broken_down(keyword_model, tmp_path):
+    model, data = keyword_model(), DataSettings()
+    test = Labelled(["멍청아"], np.array([[False, True]]), LabelSpace(("clean", "bad")), np.array([5]))
+    assert evaluate_model(model, None, test, tmp_path, ReportSettings(), data)["accuracy"] == 1
+    assert predictions(tmp_path)[0]["label"] == "bad"
+    with pytest.raises(KohateError, match=r"report\.by"):
+        check_report_inputs(None, test, ReportSettings(by="board"), data)
+
+
+def test_thresholds_are_applied_and_measured(evaluate, keyword_model):
+    result = evaluate(keyword_model(policy=Policy(review_threshold=0.1, block_threshold=0.8)))
+    measured = result.metrics["decisions"]["measured"]
+    assert (measured["block_per_10k"], measured["review_per_10k"]) == pytest.approx((3500, 6500))
+    assert measured["block_precision"] == pytest.approx(12 / 14)
+    assert [row["action"] for row in predictions(result.out)].count("block") == 14
+
+
+def test_multi_label_evaluation(evaluate, keyword_model):
+    rows = [("멍청아 사세요", "bad,spam", ""), ("멍청아", "bad", ""), ("안녕", "clean", "")]
+    result = evaluate(keyword_model(space=MULTI), rows)
+    assert result.metrics["macro_f1"] == pytest.approx(2 / 3)
+    # The first row ranks its two labels first and third.
+    assert result.metrics["lrap"] == pytest.approx(((1 + 2 / 3) / 2 + 1 + 1) / 3)
+    assert "labelled bad, spam · predicted bad" in result.page
+
+
+def test_prediction_columns_hold_any_number_of_labels_and_rows(keyword_model):
+    model = keyword_model(space=MULTI, policy=Policy(label_thresholds={"spam": 0.25}, review_threshold=0.4))
+    columns = prediction_columns(model, np.array([[0.9, 0.1, 0.3], [0.1, 0.2, 0.1]]))
+    assert columns["prediction"].to_pylist() == [["bad", "spam"], []]
+    assert columns["scores"][0].as_py() == {"bad": 0.9, "clean": 0.1, "spam": 0.3}
+    assert columns["action"].to_pylist() == ["review", "allow"]
+    empty = prediction_columns(model, np.zeros((0, 3)))
+    assert [column.type for column in empty.values()] == [column.type for column in columns.values()]
+
+
+def test_curves_match_worked_points():
+    hits, scores = np.array([True, False, True, False]), np.array([0.9, 0.7, 0.3, 0.1])
+    np.testing.assert_allclose(precision_recall(hits, scores), [(0.5, 1), (0.5, 0.5), (1, 2 / 3), (1, 0.5)])
+    np.testing.assert_allclose(reliability(hits, scores), [(0.2, 0.5), (0.8, 0.5)])
+
+
+def test_the_settings_import_nothing_heavy():
+    code = "import sys, kohate.evaluation.settings; sys.exit(bool({'numpy', 'jinja2'} & set(sys.modules)))"
+    subprocess.run([sys.executable, "-c", code], check=True)
