@@ -1,0 +1,56 @@
+"""fastText's hashed character n-grams, for many words at once and without gensim."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from classifier.embeddings.words import code_points, room_left
+from kohate_core.batching import Ragged
+from kohate_core.text import to_jamo
+
+FNV_OFFSET, FNV_PRIME = np.uint32(2166136261), np.uint32(16777619)
+
+
+@dataclass(frozen=True)
+class Subwords:
+    shortest: int
+    longest: int
+    buckets: int
+    jamo: bool
+    """Whether syllables are split first. Vectors from elsewhere are usually trained on whole ones."""
+
+    def rows(self, words: Sequence[str]) -> Ragged:
+        """Each word's rows in the n-gram table."""
+        marked = [f"<{to_jamo(word) if self.jamo else word}>" for word in words]
+        characters = code_points(marked)
+        room = room_left(characters)
+        wanted = np.arange(1, self.longest + 1) <= room[:, None]
+        wanted[:, : self.shortest - 1] = False
+        # The marks are not n-grams on their own.
+        wanted[characters.starts, 0] = wanted[room == 1, 0] = False
+        hashes = _fnv_of_prefixes("".join(marked), self.longest)
+        counts = np.add.reduceat(wanted.ravel(), characters.starts * self.longest, dtype=np.int64)
+        return Ragged((hashes[wanted] % np.uint32(self.buckets)).astype(np.int64), counts)
+
+
+def _fnv_of_prefixes(text: str, longest: int) -> np.ndarray:
+    """`[start, n - 1]` is the FNV-1a hash of the UTF-8 bytes of the n characters from `start`."""
+    # fastText reads bytes as signed, and its files can only be matched by doing the same.
+    data = np.frombuffer(text.encode("utf-8", "surrogatepass") + bytes(longest + 4), dtype=np.int8)
+    starts = np.flatnonzero(data >= -64)
+    sizes, starts = np.diff(starts)[: len(text) + longest], starts[: len(text) + longest]
+    # XOR with 0 and a factor of 1 leave a hash as it is, which stands in for the bytes a character lacks.
+    steps = [
+        (data[starts + byte].astype(np.uint32) * present, np.where(present, FNV_PRIME, np.uint32(1)))
+        for byte in range(sizes.max())
+        for present in [sizes > byte]
+    ]
+    hashes = np.empty((len(text), longest), dtype=np.uint32)
+    running = np.full(len(text), FNV_OFFSET)
+    for offset in range(longest):
+        for values, factors in steps:
+            running ^= values[offset : offset + len(text)]
+            running *= factors[offset : offset + len(text)]
+        hashes[:, offset] = running
+    return hashes

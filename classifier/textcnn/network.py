@@ -1,0 +1,149 @@
+"""The TextCNN: convolutions over words and over syllables, beside a linear path over n-grams."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Self
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from classifier.convolution import ConvolutionBlock
+from classifier.network import Network
+from classifier.textcnn.embedders import Embedder, described_embedder
+from classifier.textcnn.ngram_bag import NgramBag
+from classifier.textcnn.settings import TextCnnSettings
+from classifier.textcnn.syllable_reader import SyllableReader
+from classifier.textcnn.word_reader import WordReader
+from kohate_core.atomic import write_json
+from kohate_core.layered import Hidden, Inputs, Stream
+
+DESCRIPTION = "textcnn.json"
+MEAN_SPREAD = 0.5
+
+
+class MaxNormLinear(nn.Linear):
+    """Rescales long rows as it reads them, since under ZeRO nothing may edit weights between steps."""
+
+    def __init__(self, in_width: int, out_width: int, max_norm: float | None) -> None:
+        super().__init__(in_width, out_width)
+        self.max_norm = max_norm
+
+    def forward(self, features: Tensor) -> Tensor:
+        weight: Tensor = self.weight
+        if self.max_norm is not None:
+            weight = weight * (self.max_norm / weight.norm(dim=1, keepdim=True).clamp_min(self.max_norm))
+        return functional.linear(features, weight, self.bias)
+
+
+class TextCnn(Network):
+    """Layer 0 has a stream for words, syllables and n-grams, as far as present. Layer 1 is pooled."""
+
+    depth = 1
+    window = 300
+    batch_characters = 8192
+
+    def __init__(
+        self,
+        settings: TextCnnSettings,
+        label_count: int,
+        words: list[str],
+        characters: str,
+        pretrained: Embedder | None,
+    ) -> None:
+        super().__init__()
+        self.settings, self.label_count = settings, label_count
+        self.words = WordReader(settings, words, pretrained)
+        self.word_filters = ConvolutionBlock(
+            self.words.width, settings.widths, settings.filters, settings.pooling
+        )
+        width = self.word_filters.out_width + settings.mean_path * self.words.width
+        self.syllables, self.ngrams = None, None
+        if settings.syllable_widths:
+            self.syllables = SyllableReader(characters, settings.syllable_width)
+            self.syllable_filters = ConvolutionBlock(
+                settings.syllable_width, settings.syllable_widths, settings.syllable_filters, settings.pooling
+            )
+            width += self.syllable_filters.out_width
+        if settings.ngram_buckets:
+            self.ngrams = NgramBag(settings.ngram_buckets, label_count)
+        self.output = MaxNormLinear(width + label_count * bool(self.ngrams), label_count, settings.max_norm)
+        with torch.no_grad():
+            self.output.weight.mul_(0.1)
+            if self.ngrams:
+                # The n-gram path gives one score for each label, and starts by passing it on.
+                self.output.weight[:, width:] = torch.eye(label_count) / 2
+
+    def default_mix_layers(self) -> tuple[int, ...]:
+        return (1,)
+
+    def collate(self, texts: Sequence[str]) -> Inputs:
+        inputs = self.words.collate(texts)
+        if self.syllables:
+            inputs |= self.syllables.collate(texts)
+        if self.ngrams:
+            inputs |= self.ngrams.collate(texts)
+        return inputs
+
+    def run_to(self, inputs: Inputs, layer: int) -> Hidden:
+        streams = [self._masked(self.words(inputs), inputs["words"] > 0)]
+        if self.syllables:
+            streams.append(self._masked(self.syllables(inputs), inputs["syllables"][..., 0] > 0))
+        if self.ngrams:
+            streams.append(_one_position(self.ngrams(inputs)))
+        return tuple(streams) if layer == 0 else (_one_position(self._pool(tuple(streams))),)
+
+    def run_from(self, hidden: Hidden, layer: int) -> Tensor:
+        features = self._pool(hidden) if layer == 0 else hidden[0].states.squeeze(1)
+        return self.output(self._drop(features) if self.training else features)
+
+    def features(self, inputs: Inputs) -> Tensor:
+        return self._pool(self.run_to(inputs, 0))
+
+    def _masked(self, states: Tensor, present: Tensor) -> Stream:
+        if self.training:
+            present = present & (torch.rand_like(present, dtype=torch.float) >= self.settings.token_dropout)
+        dtype = self.output.weight.dtype
+        return Stream(states.to(dtype) * present.unsqueeze(-1), present.to(dtype))
+
+    def _pool(self, streams: Hidden) -> Tensor:
+        pooled = [self.word_filters(streams[0])]
+        if self.settings.mean_path:
+            direction = functional.normalize(streams[0].mean(), dim=1, eps=1e-3)
+            pooled.append(direction * (MEAN_SPREAD * self.words.width**0.5))
+        if self.syllables:
+            pooled.append(self.syllable_filters(streams[1]))
+        if self.ngrams:
+            pooled.append(streams[-1].states.squeeze(1))
+        return torch.cat([part.to(self.output.weight.dtype) for part in pooled], dim=1)
+
+    def _drop(self, features: Tensor) -> Tensor:
+        if not self.ngrams:
+            return functional.dropout(features, self.settings.dropout)
+        # Each row trains either the filters or the n-grams. Trained as a sum, each would only patch the
+        # other's errors. Trained apart, they are an ensemble, which prediction averages.
+        pooled, scores = features[:, : -self.label_count], features[:, -self.label_count :]
+        share = 2 * (torch.rand_like(scores[:, :1]) < 0.5)
+        return torch.cat([functional.dropout(pooled, self.settings.dropout) * share, scores * (2 - share)], 1)
+
+    def save_description(self, folder: Path) -> None:
+        description = {
+            "settings": self.settings.model_dump(),
+            "label_count": self.label_count,
+            "characters": self.syllables.characters if self.syllables else "",
+            "words": self.words.words,
+            "pretrained": self.words.pretrained.describe() if self.words.pretrained else None,
+        }
+        write_json(folder / DESCRIPTION, description)
+
+    @classmethod
+    def from_description(cls, folder: Path) -> Self:
+        saved = json.loads((folder / DESCRIPTION).read_text(encoding="utf-8"))
+        pretrained = saved["pretrained"] and described_embedder(saved["pretrained"])
+        settings = TextCnnSettings(**saved["settings"])
+        return cls(settings, saved["label_count"], saved["words"], saved["characters"], pretrained)
+
+
+def _one_position(features: Tensor) -> Stream:
+    return Stream(features.unsqueeze(1), torch.ones_like(features[:, :1]))

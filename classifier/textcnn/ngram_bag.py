@@ -1,0 +1,66 @@
+"""A linear model over hashed syllable and jamo n-grams, weighted as in TF-IDF."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from classifier.embeddings.words import code_points, room_left
+from classifier.textcnn.bags import bag_sums
+from kohate_core.batching import Ragged, spans
+from kohate_core.layered import Inputs
+from kohate_core.text import to_jamo
+
+SYLLABLE_NGRAMS, JAMO_NGRAMS = range(1, 4), range(2, 6)
+MULTIPLIER = np.uint32(0x9E3779B1)
+GAIN = 3.0
+
+
+class NgramBag(nn.Module):
+    idf: Tensor
+
+    def __init__(self, buckets: int, width: int) -> None:
+        super().__init__()
+        self.buckets = buckets
+        self.weight = nn.Parameter(torch.zeros(buckets, width))
+        self.register_buffer("idf", torch.ones(buckets))
+
+    def count_documents(self, texts: Sequence[str]) -> None:
+        counts = np.zeros(self.buckets)
+        for start, stop in spans(len(texts), 2048):
+            counts += np.bincount(self._distinct(texts[start:stop]).values, minlength=self.buckets)
+        self.idf.copy_(torch.from_numpy(np.log((1 + len(texts)) / (1 + counts)) + 1))
+
+    def _distinct(self, texts: Sequence[str]) -> Ragged:
+        padded = [f" {text.lower()} " for text in texts]
+        keys = [
+            *self._keys(code_points(padded), SYLLABLE_NGRAMS),
+            *self._keys(code_points([to_jamo(text) for text in padded]), JAMO_NGRAMS),
+        ]
+        ordered = np.sort(np.concatenate(keys))
+        distinct = ordered[np.append(True, ordered[1:] != ordered[:-1])]
+        sizes = np.diff(np.searchsorted(distinct, np.arange(len(texts) + 1) * self.buckets))
+        return Ragged(distinct - np.repeat(np.arange(len(texts)) * self.buckets, sizes), sizes)
+
+    def _keys(self, points: Ragged, sizes: range) -> list[np.ndarray]:
+        """Each n-gram as `text * buckets + bucket`."""
+        room, bases = room_left(points), np.repeat(np.arange(len(points)) * self.buckets, points.lengths)
+        hashes, keys = np.zeros(len(room), dtype=np.uint32), []
+        for size in range(1, sizes.stop):
+            hashes = (hashes ^ (hashes >> 15) ^ np.roll(points.values, 1 - size)) * MULTIPLIER
+            if size in sizes:
+                keys.append((bases + (hashes.astype(np.int64) * self.buckets >> 32))[room >= size])
+        return keys
+
+    def collate(self, texts: Sequence[str]) -> Inputs:
+        ngrams = self._distinct(texts)
+        return {
+            "ngram_rows": torch.from_numpy(ngrams.values),
+            "ngram_sizes": torch.from_numpy(ngrams.lengths),
+        }
+
+    def forward(self, inputs: Inputs) -> Tensor:
+        rows, sizes = inputs["ngram_rows"], inputs["ngram_sizes"]
+        lengths = bag_sums(self.idf.float().square().unsqueeze(1), rows, sizes).sqrt()
+        return bag_sums(self.weight, rows, sizes, self.idf[rows].to(self.weight.dtype)) * (GAIN / lengths)
