@@ -40,5 +40,9 @@ class LayeredModel(nn.Module, ABC):
     def run_from(self, hidden: Hidden, layer: int) -> Tensor:
         """Logits, `[rows, labels]`."""
 
+    def parameter_rates(self) -> dict[str, float]:
+        """Multiples of the learning rate, by the prefix of a parameter's name."""
+        return {}
+
     def forward(self, inputs: Inputs) -> Tensor:
         return self.run_from(self.run_to(inputs, self.depth), self.depth)

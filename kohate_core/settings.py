@@ -1,5 +1,6 @@
 """Typed settings, layered from defaults, TOML files and `key=value` overrides."""
 
+import json
 import tomllib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -9,6 +10,9 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic.fields import FieldInfo
 
 from kohate_core.errors import KohateError, nearest_hint
+
+UNSET = "null"
+"""TOML has no null, so this word unsets a setting."""
 
 
 class Settings(BaseModel):
@@ -44,7 +48,7 @@ class Settings(BaseModel):
             group = values
             for part in groups:
                 group = group[part]
-            group[name] = value
+            group[name] = None if isinstance(value, str) and value == UNSET else value
         try:
             return self.model_validate(values)
         except ValidationError as error:
@@ -76,11 +80,21 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 
 def parse_override(assignment: str) -> tuple[str, Any]:
-    """Split `key=value`. The value is TOML where it parses, `null` unsets, and the rest is text."""
+    """Split `key=value`. The value is TOML where it parses, and otherwise text."""
     key, separator, raw = assignment.partition("=")
     if not separator:
         raise KohateError(f"--set takes key=value, but got '{assignment}'.")
     try:
         return key.strip(), tomllib.loads(f"value = {raw}")["value"]
     except tomllib.TOMLDecodeError:
-        return key.strip(), None if raw == "null" else raw
+        return key.strip(), raw
+
+
+def as_markdown(settings: Settings) -> str:
+    """A table of every setting. The groups named `fit` share their meanings, so only the first has them."""
+    lines, explained = ["| Setting | Value | Meaning |", "|---|---|---|"], {}
+    for key, value, field in settings.leaves():
+        first = explained.setdefault(id(field), key)
+        meaning = " ".join((field.description or "").split()) if first == key else f"As `{first}`."
+        lines.append(f"| `{key}` | `{json.dumps(value, ensure_ascii=False, default=str)}` | {meaning} |")
+    return "\n".join(lines)

@@ -1,6 +1,7 @@
 """An output folder that is locked, resumable, and never mixed with the results of other inputs."""
 
 import json
+import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -27,6 +28,8 @@ class Workspace:
     """What the stage writes here is moved into the output folder once the stage has finished."""
     work: Path
     """Checkpoints. They outlive a crash, and are removed at the end."""
+    logs: Path
+    """Where trackers write."""
 
 
 def digest(value: Any) -> str:
@@ -49,6 +52,12 @@ def differences(stored: Mapping[str, Any], wanted: Mapping[str, Any]) -> list[st
     return sorted(key for key in old.keys() | new.keys() if old.get(key) != new.get(key))
 
 
+def refuse_own_input(out: str | Path, *inputs: str | Path | None) -> None:
+    for given in inputs:
+        if given is not None and Path(given).exists() and Path(given).resolve() == Path(out).resolve():
+            raise KohateError(f"--out {out} is also an input, which would be lost. Choose another --out.")
+
+
 @contextmanager
 def exclusive(lock_file: Path, what: Path) -> Iterator[None]:
     """Hold a lock that the system frees if the process dies."""
@@ -69,30 +78,37 @@ def exclusive(lock_file: Path, what: Path) -> Iterator[None]:
         lock.release()
 
 
-def run_stage(
-    out: Path, identity: Mapping[str, Any], produce: Callable[[Workspace], dict[str, Any]], overwrite: bool
-) -> dict[str, Any]:
-    """Fill `out` through `produce`, unless it already holds the result for this `identity`.
+@dataclass(frozen=True)
+class Stage:
+    name: str
+    identity: Mapping[str, Any]
+    """All that the result depends on."""
+    produce: Callable[[Workspace], dict[str, Any]]
+    """Every rank calls it."""
 
-    `identity` is all that the result depends on. Every rank calls `produce`. An earlier result stays
-    in place until the new one is complete, and files that kohate did not write are never removed.
-    """
-    folder = _Folder(out, json.loads(json.dumps(identity, default=str)))
-    on_first_rank(lambda: folder.check(overwrite))
-    with exclusive(out / PRIVATE / "lock", out):
-        result = on_first_rank(folder.begin)
-        if result is not None:
-            log.info("%s is up to date.", out)
-            return result
-        produced = produce(folder.space)
-        return on_first_rank(lambda: folder.publish(produced))
+    def run(self, out: Path, overwrite: bool) -> dict[str, Any]:
+        """Fill `out`, unless it already holds this result. The result gains the `seconds` that it took.
+
+        An earlier result stays in place until the new one is complete, and other files are left alone.
+        """
+        folder = _Folder(out, json.loads(json.dumps({"stage": self.name, **self.identity}, default=str)))
+        on_first_rank(lambda: folder.check(overwrite))
+        with exclusive(out / PRIVATE / "lock", out):
+            result = on_first_rank(folder.begin)
+            if result is not None:
+                log.info("%s is up to date.", out)
+                return result
+            started = time.monotonic()
+            produced = self.produce(folder.space)
+            seconds = round(time.monotonic() - started, 1)
+            return on_first_rank(lambda: folder.publish({**produced, "seconds": seconds}))
 
 
 class _Folder:
     def __init__(self, out: Path, identity: dict[str, Any]) -> None:
         self.out, self.identity = out, identity
         self.private = out / PRIVATE
-        self.space = Workspace(self.private / "draft", self.private / "work")
+        self.space = Workspace(self.private / "draft", self.private / "work", out / "logs")
         self.started, self.finished = self.private / "started.json", self.private / "finished.json"
 
     def _read(self, record: Path) -> dict[str, Any]:
@@ -105,7 +121,7 @@ class _Folder:
             return
         finished, started = self._read(self.finished), self._read(self.started)
         known = [record["identity"] for record in (started, finished) if record]
-        visible = [path for path in self.out.glob("*") if not path.name.startswith(".")]
+        visible = [path for path in self.out.glob("*") if path.name[0] != "." and path != self.space.logs]
         if self.identity in known:
             return
         # A start that failed before it saved anything leaves nothing to protect.

@@ -12,7 +12,7 @@ PINNED_REVISIONS = {DEFAULT_MODEL.lower(): "v2021"}
 SMALL_FILES = ["*.json", "*.txt", "*.model"]
 
 
-def locate(name: str | Path) -> Path:
+def locate(name: str | Path, weights: bool = True) -> Path:
     """The folder of a model given as a path, a hub name, or `name@revision`."""
     path = Path(name).expanduser()
     if path.is_dir():
@@ -21,18 +21,18 @@ def locate(name: str | Path) -> Path:
         return path
     if path.is_absolute() or str(name).startswith(".") or len(path.parts) > 2:
         raise KohateError(f"The model folder {name} does not exist.")
-    return _download(str(name))
+    return _download(str(name), weights)
 
 
 @cache
-def _download(name: str) -> Path:
+def _download(name: str, with_weights: bool) -> Path:
     from huggingface_hub import snapshot_download
 
     repository, _, revision = name.partition("@")
     pinned = revision or PINNED_REVISIONS.get(repository.lower())
     reason = "it has no weights that transformers reads"
     try:
-        for weights in ("model*.safetensors", "pytorch_model*.bin"):
+        for weights in ("model*.safetensors", "pytorch_model*.bin") if with_weights else ("config.json",):
             files = [*SMALL_FILES, weights]
             folder = Path(
                 snapshot_download(repository, revision=pinned, allow_patterns=files, ignore_patterns="*/*")

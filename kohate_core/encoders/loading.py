@@ -60,17 +60,25 @@ def load_config(folder: Path) -> Any:
     return config
 
 
-def load_masked_lm(folder: Path) -> tuple[Any, bool]:
+def load_masked_lm(folder: Path, **changes: Any) -> tuple[Any, bool]:
     """The checkpoint as a masked LM, and whether its prediction head came with it."""
     from transformers import AutoModelForMaskedLM
 
+    config = load_config(folder)
+    config.update(changes)
     model, report = load_part(
-        AutoModelForMaskedLM, folder, config=load_config(folder), dtype=torch.float32, output_loading_info=True
+        AutoModelForMaskedLM, folder, config=config, dtype=torch.float32, output_loading_info=True
     )
     missing = set(report["missing_keys"])
     if lacking := sorted(key for key in missing if key.startswith(f"{model.base_model_prefix}.")):
         raise KohateError(f"The checkpoint in {folder} lacks encoder weights, such as {lacking[0]}.")
     return model.eval(), not any("dense" in key for key in missing)
+
+
+def load_encoder(folder: Path, dropout: float) -> Any:
+    """The checkpoint with no head and no pooler."""
+    model, _ = load_masked_lm(folder, hidden_dropout_prob=dropout, attention_probs_dropout_prob=dropout)
+    return model.base_model
 
 
 def token_limit(config: Any) -> int:

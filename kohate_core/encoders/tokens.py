@@ -51,10 +51,15 @@ class TextTokenizer:
 
     def encode(self, texts: Sequence[str]) -> Ragged:
         """Token ids, without special tokens and never truncated."""
-        chunks = [
-            self._ids(self.backend.encode_batch_fast(list(texts[start:stop]), add_special_tokens=False))
-            for start, stop in spans(len(texts), CHUNK_ROWS)
-        ] or [self._ids([])]
+        return self._ids(self.backend.encode_batch_fast(list(texts), add_special_tokens=False))
+
+    def encode_rows(self, texts: Sequence[str], rows: np.ndarray) -> Ragged:
+        """`encode` of the given rows, which are in order, holding little of a large corpus at a time."""
+        chunks = [self.encode([])]
+        for start, stop in spans(len(texts), CHUNK_ROWS):
+            if len(wanted := rows[rows.searchsorted(start) : rows.searchsorted(stop)] - start):
+                chunk = texts[start:stop]
+                chunks.append(self.encode([chunk[row] for row in wanted.tolist()]))
         return Ragged(np.concatenate([c.values for c in chunks]), np.concatenate([c.lengths for c in chunks]))
 
     def encode_with_offsets(self, texts: list[str]) -> tuple[Ragged, np.ndarray]:

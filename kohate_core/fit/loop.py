@@ -87,7 +87,7 @@ def _start_accelerator(settings: FitSettings, logs: Path, label: str) -> Any:
             f"The tracker {', '.join(sorted(missing))} is not installed. "
             f"Installed: {', '.join(available) or 'none'}."
         )
-    accelerator = new_accelerator(log_with=list(settings.trackers), project_dir=str(logs))
+    accelerator = new_accelerator(log_with=list(settings.trackers) or None, project_dir=str(logs))
     accelerator.init_trackers(label.replace(" ", "-"))
     return accelerator
 
@@ -169,7 +169,9 @@ class _Run:
         state.sums = {}
         state.history.append({"step": state.step, **entry})
         self.accelerator.log(entry, step=state.step)
-        log.info("step %d/%d: %s", state.step, self.steps, ", ".join(f"{k} {v:.3f}" for k, v in entry.items()))
+        log.info(
+            "step %d/%d: %s", state.step, self.steps, ", ".join(f"{k} {v:.3f}" for k, v in entry.items())
+        )
 
     def save(self) -> None:
         average = trainable(self.objective) if self.settings.average else {}

@@ -1,0 +1,1 @@
+"""Masked-LM training with dynamic masks."""

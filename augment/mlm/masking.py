@@ -1,0 +1,61 @@
+"""Dynamic 80/10/10 masking, and the objective that learns from it."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from augment.mlm.model import MaskedLm
+from kohate_core.batching import Part, Ragged
+from kohate_core.encoders.tokens import TextTokenizer
+from kohate_core.fit.objective import Objective, Outcome
+from kohate_core.layered import Inputs
+
+
+class MaskedBatch(NamedTuple):
+    inputs: Inputs
+    chosen: Tensor
+    targets: Tensor
+    divisor: float
+    """The whole batch's targets per part, so that any split of a batch gives the same gradient."""
+
+
+@dataclass(frozen=True)
+class Masker:
+    tokenizer: TextTokenizer
+    rate: float
+    replacements: np.ndarray
+    """The ids that a random replacement is drawn from."""
+    renumbered: Tensor
+
+    def __call__(self, corpus: Ragged, rows: np.ndarray, seed: list[int], part: Part) -> MaskedBatch:
+        random = np.random.default_rng(seed)
+        original, lengths = corpus.padded(rows, self.tokenizer.pad), corpus.lengths[rows]
+        inside = np.arange(original.shape[1]) < lengths[:, None]
+        # Rounded at random to keep the rate, but never to zero: a batch needs something to predict.
+        counts = np.maximum(1, (self.rate * lengths + random.random(len(rows))).astype(int))
+        priority = random.random(original.shape) + (original == self.tokenizer.unknown) + 2 * ~inside
+        chosen = priority.argsort(1).argsort(1) < counts[:, None]
+        fate = random.random(original.shape)
+        ids = np.where(chosen & (fate < 0.8), self.tokenizer.mask, original)
+        ids = np.where(chosen & (fate >= 0.9), random.choice(self.replacements, original.shape), ids)
+
+        own = part.of(np.arange(len(rows)))
+        inputs = self.tokenizer.frame(ids[own], lengths[own])
+        inputs["input_ids"] = self.renumbered[inputs["input_ids"]]
+        targets = self.renumbered[torch.from_numpy(original[own][chosen[own]])]
+        framed = torch.from_numpy(np.pad(chosen[own], ((0, 0), (1, 1))))
+        return MaskedBatch(inputs, framed, targets, float(chosen.sum() / part.total))
+
+
+class MaskedLmObjective(Objective):
+    def __init__(self, model: MaskedLm) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, batch: MaskedBatch, progress: float) -> Outcome:
+        logits = self.model(batch.inputs, batch.chosen).float()
+        return functional.cross_entropy(logits, batch.targets, reduction="sum") / batch.divisor, {}

@@ -1,0 +1,41 @@
+"""Settings of masked-LM training."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from kohate_core.encoders.hub import DEFAULT_MODEL
+from kohate_core.fit.settings import FitSettings
+from kohate_core.settings import Settings
+
+SCRATCH = "scratch"
+
+
+class ScratchSettings(Settings):
+    vocabulary: int = Field(8000, ge=100)
+    """Size of the tokenizer that `model = "scratch"` learns."""
+    layers: int = Field(3, ge=1)
+    """Layers of that model."""
+    width: int = Field(192, ge=32, multiple_of=32)
+    """Its hidden size."""
+
+
+class MlmSettings(Settings):
+    model: str = DEFAULT_MODEL
+    """A folder, a hub name, `name@revision`, or `scratch` for a small new ELECTRA."""
+    mask_rate: float = Field(0.15, gt=0, le=1)
+    """The share of tokens to predict: 80% are masked, 10% are made random and 10% stay."""
+    max_tokens: int = Field(100, ge=3)
+    """Longer comments are split into pieces of this length, special tokens included."""
+    dev_share: float = Field(0.1, gt=0, lt=1)
+    """The share of comments held out, with fixed masks."""
+    dev_rows: int | None = Field(2000, ge=1)
+    """The most comments to hold out."""
+    new_head: Literal["prepared", "random"] = "prepared"
+    """A discriminator's new head. `prepared` starts it from token frequencies and trains it first."""
+    head_share: float = Field(0.1, ge=0, lt=1)
+    """The share of the steps in which a prepared head trains alone, up to 1,000 steps."""
+    trim_vocabulary: bool = True
+    """Train only the vocabulary rows in use, when that is under half. The saved model stays whole."""
+    scratch: ScratchSettings = ScratchSettings()
+    fit: FitSettings = FitSettings(batch_size=128, learning_rate=1e-4, min_steps=100)
