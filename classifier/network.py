@@ -1,7 +1,7 @@
 """What training, prediction and the model folder need from a neural classifier."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Self
 
@@ -26,9 +26,8 @@ class Network(LayeredModel):
     def features(self, inputs: Inputs) -> Tensor:
         """`[rows, width]`: what `output` reads."""
 
-    def parameter_rates(self) -> dict[str, float]:
-        """Multiples of the learning rate, by the prefix of a parameter's name."""
-        return {}
+    def remember(self, texts: Iterable[str]) -> None:
+        """Training will see only these texts, so work that never changes may be done once."""
 
     @abstractmethod
     def save_description(self, folder: Path) -> None:

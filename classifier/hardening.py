@@ -1,0 +1,61 @@
+"""Extra training text against two habits of filters: missing disguised words, and flagging a group's name."""
+
+import random
+import re
+import tomllib
+
+import numpy as np
+
+from classifier.normalise import INITIALS
+from kohate_core.bundle import bundled
+from kohate_core.labels import Labelled
+
+_SYLLABLES = re.compile("[가-힣]{2,}")
+# A particle written as {이/가} takes its first form after a final consonant.
+_PARTICLE = re.compile(r"(.)\{(\w*)/(\w*)\}")
+DISGUISED_SHARE = 0.35
+MOST_IDENTITY_SENTENCES = 1500
+
+
+def disguised(text: str, chance: random.Random) -> str:
+    """The text with some words cut to their initial consonants, or broken up by a space or a digit."""
+
+    def disguise(match: re.Match[str]) -> str:
+        word = match[0]
+        if chance.random() > DISGUISED_SHARE:
+            return word
+        cut, kind = chance.randrange(1, len(word)), chance.random()
+        if kind < 0.5:
+            return word[:cut] + chance.choice("  12") + word[cut:]
+        span = range(cut - chance.randrange(2), cut + chance.randrange(2)) or range(cut + 1)
+        return "".join(INITIALS[(ord(s) - 0xAC00) // 588] if i in span else s for i, s in enumerate(word))
+
+    return _SYLLABLES.sub(disguise, text)
+
+
+def _agree(match: re.Match[str]) -> str:
+    return match[1] + match[2 if (ord(match[1]) - 0xAC00) % 28 else 3]
+
+
+def with_identity_sentences(labelled: Labelled, share: float, seed: int) -> Labelled:
+    """Add harmless rows that name a group. Half are set phrases, and half join one to a real clean row."""
+    space = labelled.space
+    korean = sum(bool(_SYLLABLES.search(text)) for text in labelled.texts) > len(labelled) / 2
+    count = min(MOST_IDENTITY_SENTENCES, round(share * len(labelled)))
+    if space.clean is None or not korean or not count:
+        return labelled
+    target = np.array([name == space.clean for name in space.names])
+    clean = [
+        text for text, row in zip(labelled.texts, labelled.targets, strict=True) if (row == target).all()
+    ]
+    parts = tomllib.loads(bundled("identity_training.toml").read_text(encoding="utf-8"))
+    chance = random.Random(seed)
+    groups = chance.sample(parts["groups"], len(parts["groups"]))
+    sentences = []
+    for number in range(count):
+        joined = bool(clean) and chance.random() < 0.5
+        frame = chance.choice(parts["openings" if joined else "sentences"])
+        sentence = _PARTICLE.sub(_agree, frame.replace("{group}", groups[number % len(groups)]))
+        sentences.append(f"{sentence} {chance.choice(clean)}" if joined else sentence)
+    targets = np.vstack([labelled.targets, np.tile(target, (count, 1))])
+    return Labelled(labelled.texts + sentences, targets, space, np.r_[labelled.rows, np.full(count, -1)])

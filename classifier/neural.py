@@ -1,0 +1,64 @@
+"""Running a network over many texts, and keeping it in a folder."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import torch
+from safetensors.torch import load_file, save_file
+from torch import Tensor
+
+from classifier.network import Network
+from classifier.plm.network import Plm
+from classifier.textcnn.network import TextCnn
+from kohate_core.batching import batches_by_length
+from kohate_core.distributed import map_across_ranks
+from kohate_core.hardware import Precision, autocast, device, for_inference, to_device
+from kohate_core.layered import Inputs
+
+NETWORKS: dict[str, type[Network]] = {"plm": Plm, "textcnn": TextCnn}
+
+
+def over_texts(
+    network: Network,
+    function: Callable[[Inputs], Tensor],
+    texts: Sequence[str],
+    precision: Precision,
+    across_ranks: bool = False,
+) -> np.ndarray:
+    """`function` of each text, in order, computed in batches of like length."""
+
+    @torch.no_grad()
+    def run(rows: np.ndarray) -> np.ndarray:
+        inputs = to_device(network.collate([texts[row] for row in rows.tolist()]), device())
+        with autocast(precision):
+            return function(inputs).float().cpu().numpy()
+
+    network.eval()
+    batches = batches_by_length(np.array([len(text) + 2 for text in texts]), network.batch_characters)
+    results = map_across_ranks(run, batches) if across_ranks else [run(rows) for rows in batches]
+    return np.concatenate(results)[np.concatenate(batches).argsort()]
+
+
+def save_network(network: Network, folder: Path) -> None:
+    network.save_description(folder)
+    weights = {name: weight.contiguous() for name, weight in network.state_dict().items()}
+    save_file(weights, folder / "weights.safetensors")
+
+
+class NeuralScorer:
+    def __init__(self, kind: str, network: Network, precision: Precision) -> None:
+        self.kind, self.network, self.window = kind, network.to(device()).eval(), network.window
+        self.precision: Precision = "fp32"
+        if isinstance(network, Plm):
+            self.precision = for_inference(network.encoder, precision, network.width)
+
+    @classmethod
+    def load(cls, kind: str, folder: Path, precision: Precision) -> Self:
+        network = NETWORKS[kind].from_description(folder)
+        network.load_state_dict(load_file(folder / "weights.safetensors"), assign=True)
+        return cls(kind, network, precision)
+
+    def logits(self, texts: Sequence[str]) -> np.ndarray:
+        return over_texts(self.network, self.network, texts, self.precision)

@@ -1,0 +1,44 @@
+"""Settings that all classifiers share."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from classifier.normalise import Normalisation
+from classifier.textcnn.settings import TextCnnSettings
+from kohate_core.fit.settings import FitSettings
+from kohate_core.settings import Settings
+
+
+class TrainSettings(Settings):
+    classifier: Literal["plm", "textcnn", "linear"] = "plm"
+    """A pretrained encoder, a TextCNN, or the TF-IDF baseline."""
+    method: Literal["supervised", "tmix", "mixtext"] | None = None
+    """Unset, it is `mixtext` where there is unlabeled text, and `supervised` where there is none."""
+    labels_per_class: int | None = Field(None, ge=1)
+    """Keep this many labelled rows of each class, validation included. The rest lose their labels."""
+    validation_share: float = Field(0.1, ge=0, lt=1)
+    """The share of the labelled rows held out for validation, up to 2,000 rows."""
+    balance: float = Field(1.0, ge=0, le=1)
+    """1 gives each class the same total weight in the loss, and 0 leaves the classes as they come."""
+    view_share: float = Field(0.5, ge=0, le=1)
+    """How often a labelled row is replaced by one of its views."""
+    normalisation: Normalisation = "undisguise-1"
+    """What is done to text before the model reads it. The model folder remembers it."""
+    disguised_views: int = Field(1, ge=0)
+    """Views of each labelled row with words disguised in ways that cannot be undone."""
+    identity_share: float = Field(0.1, ge=0, le=1)
+    """Harmless sentences that name an identity group, added as a share of the labelled rows."""
+    linear_strength: float = Field(3.0, gt=0)
+    """The baseline's inverse regularisation, scikit-learn's C."""
+
+
+class TextCnnTraining(TextCnnSettings):
+    """A TextCNN's shape, which its folder stores, and how it is trained, which it does not."""
+
+    pool_rows: int = Field(60_000, ge=1)
+    """The most unlabeled comments that MixText draws from. The masked LM and the vectors read more."""
+    fit: FitSettings = FitSettings(batch_size=64, epochs=5, min_steps=800, learning_rate=2e-3, average=0.2)
+
+    def shape(self) -> TextCnnSettings:
+        return TextCnnSettings(**self.model_dump(exclude={"pool_rows", "fit"}))
