@@ -1,1 +1,53 @@
-"""The front door: public API, CLI, pipeline, recipes, study and report."""
+"""Train a Korean hate-speech filter from a few hundred labels and a heap of raw comments.
+
+Everything that users import is here. Each name loads on first use, which keeps start-up quick.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from classifier.embeddings.vectors import Vectors as Vectors
+    from classifier.model import Classifier as Classifier
+    from classifier.model import Prediction as Prediction
+    from kohate.augmenter import Augmenter as Augmenter
+    from kohate.commands.augmenting import augment as augment
+    from kohate.commands.data import analogy as analogy
+    from kohate.commands.data import fetch as fetch
+    from kohate.commands.data import inspect as inspect
+    from kohate.commands.data import neighbours as neighbours
+    from kohate.commands.exporting import export as export
+    from kohate.commands.run import demo as demo
+    from kohate.commands.run import run as run
+    from kohate.commands.scoring import calibrate as calibrate
+    from kohate.commands.scoring import evaluate as evaluate
+    from kohate.commands.scoring import predict as predict
+    from kohate.commands.studying import study as study
+    from kohate.commands.suggesting import suggest as suggest
+    from kohate.commands.training import embed as embed
+    from kohate.commands.training import mlm as mlm
+    from kohate.commands.training import train as train
+    from kohate_core.errors import KohateError as KohateError
+
+_NAMES = {
+    "classifier.embeddings.vectors": ["Vectors"],
+    "classifier.model": ["Classifier", "Prediction"],
+    "kohate.augmenter": ["Augmenter"],
+    "kohate.commands.augmenting": ["augment"],
+    "kohate.commands.data": ["analogy", "fetch", "inspect", "neighbours"],
+    "kohate.commands.exporting": ["export"],
+    "kohate.commands.run": ["demo", "run"],
+    "kohate.commands.scoring": ["calibrate", "evaluate", "predict"],
+    "kohate.commands.studying": ["study"],
+    "kohate.commands.suggesting": ["suggest"],
+    "kohate.commands.training": ["embed", "mlm", "train"],
+    "kohate_core.errors": ["KohateError"],
+}
+_HOMES = {name: module for module, names in _NAMES.items() for name in names}
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'kohate' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

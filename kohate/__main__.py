@@ -1,0 +1,5 @@
+"""`python -m kohate`, and `accelerate launch -m kohate`."""
+
+from kohate.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""One function for each command. `kohate` exports them, and the CLI calls them."""

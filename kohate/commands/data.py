@@ -1,0 +1,46 @@
+"""`data fetch`, `data inspect`, `neighbours` and `analogy`: looking before training."""
+
+from pathlib import Path
+from typing import Any, Unpack
+
+from kohate.config import Options, resolve
+from kohate.inputs import one_table
+from kohate.sources import fetch, inspect_table
+from kohate_core.corpus import Source
+from kohate_core.encoders.hub import locate
+from kohate_core.errors import KohateError
+from kohate_core.progress import log
+
+__all__ = ["analogy", "fetch", "inspect", "neighbours"]
+
+
+def inspect(source: Source, *, model: str | Path | None = None, **options: Unpack[Options]) -> dict[str, Any]:
+    """Rows, classes, lengths, duplicates, conflicting labels, and the unknown-token rate of `model`."""
+    config = resolve(options, {"plm.model": model})
+    table = one_table(source, config.data)
+    try:
+        folder = locate(config.plm.model, weights=False)
+    except KohateError:
+        if model:
+            raise
+        log.warning(
+            "The tokenizer of %s is out of reach. Pass --model for an unknown-token rate.", config.plm.model
+        )
+        return inspect_table(table, config.data, None)
+    from kohate_core.encoders.tokens import TextTokenizer
+
+    return inspect_table(table, config.data, TextTokenizer.load(folder).unknown_rate)
+
+
+def neighbours(vectors: str | Path, word: str, count: int = 10) -> list[tuple[str, float]]:
+    """The words nearest to `word`, with their cosines."""
+    from classifier.embeddings.vectors import Vectors
+
+    return Vectors.load(vectors).neighbours(word, count)
+
+
+def analogy(vectors: str | Path, a: str, b: str, c: str, count: int = 10) -> list[tuple[str, float]]:
+    """`a` is to `b` as `c` is to these words."""
+    from classifier.embeddings.vectors import Vectors
+
+    return Vectors.load(vectors).analogy(a, b, c, count)

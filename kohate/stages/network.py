@@ -1,0 +1,168 @@
+"""Train a PLM or a TextCNN: build it, give it a teacher, and hand it to the loop."""
+
+import random
+from collections import defaultdict
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import torch
+
+from classifier.decisions.policy import Policy
+from classifier.embeddings.vectors import Vectors
+from classifier.hardening import disguised, with_identity_sentences
+from classifier.metrics import macro_f1
+from classifier.model import Classifier
+from classifier.network import Network
+from classifier.neural import over_texts, save_network
+from classifier.normalise import NORMALISERS
+from classifier.plm.network import Plm
+from classifier.teacher import start_from_probe, teacher_logits
+from classifier.textcnn.build import build_textcnn
+from kohate.config import Config
+from kohate.inputs import Splits
+from kohate.stages.views import views_by_source
+from kohate_core.batching import Part
+from kohate_core.distributed import on_first_rank, rank, world_size
+from kohate_core.fit.loop import fit
+from kohate_core.fit.settings import FitSettings
+from kohate_core.hardware import device
+from kohate_core.labels import Labelled
+from kohate_core.progress import log
+from kohate_core.stage import Workspace
+from mixtext.distributions import cross_entropy, grouped, log_probabilities
+from mixtext.objectives import MixText, Supervised, TMix
+from mixtext.schedule import Schedule
+from mixtext.tmix import mix_layers
+
+if TYPE_CHECKING:
+    from kohate.stages.classifier import Materials
+
+# On fewer rows, the best evaluation is mostly the luckiest one, so the last weights are kept.
+FEWEST_ROWS_TO_SELECT = 300
+
+
+def train_network(
+    splits: Splits, materials: "Materials", config: Config, method: str, space: Workspace
+) -> dict[str, Any]:
+    torch.manual_seed(config.seed)
+    normalise = NORMALISERS[config.train.normalisation]
+    labelled = with_identity_sentences(splits.train, config.train.identity_share, config.seed)
+    views = _views(labelled, splits, materials, config)
+    labelled = replace(labelled, texts=list(map(normalise, labelled.texts)))
+    pool = list(map(normalise, splits.pool)) if method == "mixtext" else []
+
+    network, settings = _build(labelled, pool, materials, config)
+    layers = mix_layers(network, config.mixtext.layers) if method != "supervised" else (network.depth,)
+    schedule = Schedule(
+        labelled,
+        network.collate,
+        config.mixtext,
+        layers,
+        settings.batch_size,
+        config.seed,
+        config.train.balance,
+        views,
+        config.train.view_share,
+        pool,
+    )
+    steps = settings.total_steps(len(labelled))
+    parts = [Part(rank(), world_size())]
+    network.remember(text for step in range(steps) for part in parts for text in schedule.texts(step, part))
+    schedule.teacher = _prepare_teacher(network, labelled, pool, splits, materials, config, settings)
+
+    objective: Supervised
+    if method == "mixtext":
+        balance = torch.from_numpy(labelled.targets).float().mean(0)
+        objective = MixText(network, labelled.space, config.mixtext, balance)
+    else:
+        objective = (TMix if method == "tmix" else Supervised)(network, labelled.space)
+    validation = replace(splits.validation, texts=list(map(normalise, splits.validation.texts)))
+    state = fit(
+        objective,
+        schedule,
+        steps,
+        settings,
+        work=space.work,
+        seed=config.seed,
+        label=method,
+        validate=(lambda: _validate(network, validation, settings)) if len(validation) else None,
+        logs=space.logs,
+    )
+    on_first_rank(lambda: save_network(network, space.draft))
+    name = f"TextCNN ({config.textcnn.variant})" if config.train.classifier == "textcnn" else config.plm.model
+    how = (
+        "distillation"
+        if materials.teacher
+        else {"tmix": "TMix", "mixtext": "MixText"}.get(method, "labels alone")
+    )
+    return {
+        "description": f"{name}, trained with {how}",
+        "history": state.history,
+        "best_step": state.best_step,
+    }
+
+
+def _views(
+    labelled: Labelled, splits: Splits, materials: "Materials", config: Config
+) -> dict[str, list[str]]:
+    """Normalised views by their normalised source."""
+    normalise, chance = NORMALISERS[config.train.normalisation], random.Random(config.seed)
+    views: dict[str, list[str]] = defaultdict(list)
+    for source, texts in views_by_source(materials.views, splits).items() if materials.views else ():
+        views[normalise(source)] += map(normalise, texts)
+    # Rows of every class are disguised, or the disguise itself would become the sign of abuse.
+    for source in labelled.texts * config.train.disguised_views:
+        views[normalise(source)].append(normalise(disguised(source, chance)))
+    return dict(views)
+
+
+def _build(
+    labelled: Labelled, pool: list[str], materials: "Materials", config: Config
+) -> tuple[Network, FitSettings]:
+    count = len(labelled.space.names)
+    if config.train.classifier == "textcnn":
+        network = build_textcnn(labelled.texts + pool, count, config.textcnn.shape(), materials.vectors)
+        return network.to(device()), config.textcnn.fit
+    return Plm.from_pretrained(materials.encoder or config.plm.model, count, config.plm).to(
+        device()
+    ), config.plm.fit
+
+
+def _prepare_teacher(
+    network: Network,
+    labelled: Labelled,
+    pool: list[str],
+    splits: Splits,
+    materials: "Materials",
+    config: Config,
+    settings: FitSettings,
+) -> np.ndarray | None:
+    """Start a PLM's head from a probe, and return the teacher's probabilities for the pool."""
+    linear_teacher = bool(pool) and config.mixtext.teacher_share > 0 and not materials.teacher
+    texts, dense = labelled.texts + pool * linear_teacher, []
+    if isinstance(network, Plm) and (config.plm.probe or linear_teacher):
+        log.info("Reading %d comments with the untrained network.", len(texts))
+        dense.append(over_texts(network, network.features, texts, settings.precision, across_ranks=True))
+        if config.plm.probe:
+            start_from_probe(network, dense[0], labelled)
+    if materials.teacher:
+        log.info("The teacher is labelling %d comments.", len(pool))
+        return on_first_rank(lambda: Classifier.load(materials.teacher or "").probabilities(splits.pool))
+    if not linear_teacher:
+        return None
+    if materials.vectors:
+        dense.append(Vectors.load(materials.vectors).mean_vectors(texts))
+    return Policy().calibrate(teacher_logits(labelled, pool, dense), labelled.space)
+
+
+def _validate(network: Network, validation: Labelled, settings: FitSettings) -> dict[str, float]:
+    space = validation.space
+    logits = over_texts(network, network, validation.texts, settings.precision, across_ranks=True)
+    predicted = log_probabilities(torch.from_numpy(logits), space.multi_label)
+    loss = float(
+        cross_entropy(predicted, grouped(torch.from_numpy(validation.targets), space.multi_label)).mean()
+    )
+    score = macro_f1(validation.targets, space.decide(Policy().calibrate(logits, space)))
+    figures = {"validation_loss": loss, "validation_macro_f1": score}
+    return figures | {"score": score} if len(validation) >= FEWEST_ROWS_TO_SELECT else figures
