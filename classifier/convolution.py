@@ -19,28 +19,34 @@ class ConvolutionBlock(nn.Module):
         super().__init__()
         self.widths = tuple(widths)
         self.pooling = pooling
-        self.convolutions = nn.ModuleList(nn.Conv1d(in_width, filters, width) for width in widths)
+        # Conv1d, spelt as Conv2d: only that has a channels-last kernel, which is twice as fast on a CPU.
+        self.convolutions = nn.ModuleList(nn.Conv2d(in_width, filters, (1, width)) for width in widths)
         self.out_width = len(widths) * filters * {"max": 1, "max-mean": 2, "local": LOCAL_REGIONS}[pooling]
 
     def forward(self, stream: Stream) -> Tensor:
         # A window at a text's edge must see zeros, whatever the batch was padded with.
-        states = (stream.states * (stream.mask > 0).unsqueeze(-1)).transpose(1, 2)
+        states = stream.states * (stream.mask > 0).unsqueeze(-1)
         pooled = []
         for width, convolution in zip(self.widths, self.convolutions, strict=True):
-            responses = convolution(functional.pad(states, ((width - 1) // 2, width // 2)))
-            pooled.append(self._pool(responses.relu(), stream.mask))
+            padded = functional.pad(states, (0, 0, (width - 1) // 2, width // 2))
+            responses = convolution(padded.unsqueeze(1).permute(0, 3, 1, 2)).squeeze(2).transpose(1, 2)
+            pooled.append(self._pool(responses, stream.mask))
         return torch.cat(pooled, dim=1)
 
     def _pool(self, responses: Tensor, mask: Tensor) -> Tensor:
-        """No response is negative, so a product masks padding, and also honours a mixed, soft mask."""
-        weights = mask.to(responses.dtype).unsqueeze(1)
+        """ReLU's floor is 0, so a product masks padding, and also honours a mixed, soft mask."""
+        weights = mask.to(responses.dtype).unsqueeze(-1)
         responses = responses * weights
         if self.pooling == "local":
-            regions = _regions(mask).unsqueeze(1)
-            return torch.cat([(responses * (regions == part)).amax(2) for part in range(LOCAL_REGIONS)], 1)
-        if self.pooling == "max-mean":
-            return torch.cat([responses.amax(2), responses.sum(2) / weights.sum(2).clamp_min(1e-6)], 1)
-        return responses.amax(2)
+            regions = _regions(mask).unsqueeze(-1)
+            return torch.cat(
+                [(responses * (regions == part)).amax(1) for part in range(LOCAL_REGIONS)], 1
+            ).relu()
+        # ReLU commutes with the maximum, and is far cheaper after it.
+        strongest = responses.amax(1).relu()
+        if self.pooling == "max":
+            return strongest
+        return torch.cat([strongest, responses.relu().sum(1) / weights.sum(1).clamp_min(1e-6)], 1)
 
 
 def _regions(mask: Tensor) -> Tensor:

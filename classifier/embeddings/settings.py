@@ -23,7 +23,7 @@ class EmbedSettings(Settings):
     """fastText on jamo, word2vec (skip-gram or CBOW), or ELMo."""
     width: PositiveInt = 96
     """The length of a word's vector. ELMo has this for each direction."""
-    max_texts: PositiveInt = 150_000
+    max_texts: PositiveInt = 200_000
     """The most texts that are read. A larger corpus is sampled."""
     epochs: PositiveInt | None = None
     """Passes of word2vec or fastText. Unset, a smaller corpus gets more of them, from 3 to 20."""

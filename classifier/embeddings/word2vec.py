@@ -13,8 +13,9 @@ from classifier.embeddings.settings import EmbedSettings
 from kohate_core.errors import KohateError
 from kohate_core.progress import progress_bar
 
-# The default number of passes reads about this many words in all, which takes a core about 100 seconds.
-WORD_BUDGET = 5_500_000
+# The default number of passes reads about this many words in all, which takes a core about a minute.
+# More passes than that gave no better classifier.
+WORD_BUDGET = 3_000_000
 FEWEST_EPOCHS, MOST_EPOCHS = 3, 20
 
 

@@ -21,6 +21,7 @@ from kohate_core.layered import Hidden, Inputs, Stream
 
 DESCRIPTION = "textcnn.json"
 MEAN_SPREAD = 0.5
+NGRAM_SHARE = 0.3
 
 
 class MaxNormLinear(nn.Linear):
@@ -38,7 +39,7 @@ class MaxNormLinear(nn.Linear):
 
 
 class TextCnn(Network):
-    """Layer 0 has a stream for words, syllables and n-grams, as far as present. Layer 1 is pooled."""
+    """Layer 0 holds words and syllables, and layer 1 their pooled features. N-gram logits follow both."""
 
     depth = 1
     window = 300
@@ -68,12 +69,9 @@ class TextCnn(Network):
             width += self.syllable_filters.out_width
         if settings.ngram_buckets:
             self.ngrams = NgramBag(settings.ngram_buckets, label_count)
-        self.output = MaxNormLinear(width + label_count * bool(self.ngrams), label_count, settings.max_norm)
+        self.output = MaxNormLinear(width, label_count, settings.max_norm)
         with torch.no_grad():
             self.output.weight.mul_(0.1)
-            if self.ngrams:
-                # The n-gram path gives one score for each label, and starts by passing it on.
-                self.output.weight[:, width:] = torch.eye(label_count) / 2
 
     def default_mix_layers(self) -> tuple[int, ...]:
         return (1,)
@@ -87,19 +85,32 @@ class TextCnn(Network):
         return inputs
 
     def run_to(self, inputs: Inputs, layer: int) -> Hidden:
-        streams = [self._masked(self.words(inputs), inputs["words"] > 0)]
-        if self.syllables:
-            streams.append(self._masked(self.syllables(inputs), inputs["syllables"][..., 0] > 0))
-        if self.ngrams:
-            streams.append(_one_position(self.ngrams(inputs)))
-        return tuple(streams) if layer == 0 else (_one_position(self._pool(tuple(streams))),)
+        streams = self._read(inputs)
+        if layer == 1:
+            streams = (_one_position(self._pool(streams)),)
+        return (*streams, _one_position(self.ngrams(inputs))) if self.ngrams else streams
 
     def run_from(self, hidden: Hidden, layer: int) -> Tensor:
         features = self._pool(hidden) if layer == 0 else hidden[0].states.squeeze(1)
-        return self.output(self._drop(features) if self.training else features)
+        logits = self.output(functional.dropout(features, self.settings.dropout, self.training))
+        if not self.ngrams:
+            return logits
+        ngram_logits = hidden[-1].states.squeeze(1).to(logits.dtype)
+        if not self.training:
+            return (logits + ngram_logits) / 2
+        # Each row trains one path. Trained as a sum, each would only patch the other's errors.
+        # Trained apart, they are an ensemble.
+        return torch.where(torch.rand_like(logits[:, :1]) < NGRAM_SHARE, ngram_logits, logits)
 
     def features(self, inputs: Inputs) -> Tensor:
-        return self._pool(self.run_to(inputs, 0))
+        """The n-gram path is not among them: it goes round `output`."""
+        return self._pool(self._read(inputs))
+
+    def _read(self, inputs: Inputs) -> Hidden:
+        words = self._masked(self.words(inputs), inputs["words"] > 0)
+        if not self.syllables:
+            return (words,)
+        return words, self._masked(self.syllables(inputs), inputs["syllables"][..., 0] > 0)
 
     def _masked(self, states: Tensor, present: Tensor) -> Stream:
         if self.training:
@@ -114,18 +125,7 @@ class TextCnn(Network):
             pooled.append(direction * (MEAN_SPREAD * self.words.width**0.5))
         if self.syllables:
             pooled.append(self.syllable_filters(streams[1]))
-        if self.ngrams:
-            pooled.append(streams[-1].states.squeeze(1))
         return torch.cat([part.to(self.output.weight.dtype) for part in pooled], dim=1)
-
-    def _drop(self, features: Tensor) -> Tensor:
-        if not self.ngrams:
-            return functional.dropout(features, self.settings.dropout)
-        # Each row trains either the filters or the n-grams. Trained as a sum, each would only patch the
-        # other's errors. Trained apart, they are an ensemble, which prediction averages.
-        pooled, scores = features[:, : -self.label_count], features[:, -self.label_count :]
-        share = 2 * (torch.rand_like(scores[:, :1]) < 0.5)
-        return torch.cat([functional.dropout(pooled, self.settings.dropout) * share, scores * (2 - share)], 1)
 
     def save_description(self, folder: Path) -> None:
         description = {

@@ -14,16 +14,19 @@ from kohate_core.text import to_jamo
 
 SYLLABLE_NGRAMS, JAMO_NGRAMS = range(1, 4), range(2, 6)
 MULTIPLIER = np.uint32(0x9E3779B1)
-GAIN = 3.0
+# Inputs have length 1 over hundreds of n-grams, so the path would learn too slowly at the common rate.
+GAIN = 2.0
 
 
 class NgramBag(nn.Module):
+    """Gives `[rows, labels]`. One weight for each label keeps the table small enough for dense steps."""
+
     idf: Tensor
 
-    def __init__(self, buckets: int, width: int) -> None:
+    def __init__(self, buckets: int, label_count: int) -> None:
         super().__init__()
         self.buckets = buckets
-        self.weight = nn.Parameter(torch.zeros(buckets, width))
+        self.weight = nn.Parameter(torch.zeros(buckets, label_count))
         self.register_buffer("idf", torch.ones(buckets))
 
     def count_documents(self, texts: Sequence[str]) -> None:
@@ -33,6 +36,7 @@ class NgramBag(nn.Module):
         self.idf.copy_(torch.from_numpy(np.log((1 + len(texts)) / (1 + counts)) + 1))
 
     def _distinct(self, texts: Sequence[str]) -> Ragged:
+        """The buckets of each text, once each, so that a run of ㅋ does not drown the rest."""
         padded = [f" {text.lower()} " for text in texts]
         keys = [
             *self._keys(code_points(padded), SYLLABLE_NGRAMS),

@@ -35,9 +35,9 @@ class TextCnnSettings(Settings):
     """The most words whose vectors are trained, in every variant but `static`."""
     pretrained_words: PositiveInt = 50_000
     """How many of the embedding's commonest words are kept. fastText builds the rest from n-grams."""
-    token_dropout: float = Field(0.1, ge=0, lt=1)
+    token_dropout: float = Field(0.15, ge=0, lt=1)
     """The share of words and syllables that are hidden in training."""
-    dropout: float = Field(0.5, ge=0, lt=1)
+    dropout: float = Field(0.3, ge=0, lt=1)
     """Dropout on the pooled features."""
     max_norm: PositiveFloat | None = 3.0
     """The longest that a label's output weights may be."""
@@ -52,5 +52,6 @@ KIM = TextCnnSettings(
     ngram_buckets=0,
     random_width=300,
     token_dropout=0,
+    dropout=0.5,
 )
 """The model of the paper, with none of our additions."""

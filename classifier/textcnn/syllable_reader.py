@@ -20,7 +20,7 @@ class SyllableReader(nn.Module):
         super().__init__()
         self.characters, self.width = characters, width
         first_jamo = len(characters) + 2
-        self.embedding = nn.Embedding(first_jamo + INITIALS + VOWELS + FINALS, width, padding_idx=0)
+        self.embedding = nn.Embedding(first_jamo + INITIALS + VOWELS + FINALS, width)
         with torch.no_grad():
             self.embedding.weight.mul_(0.1)
         points = code_points([characters]).values

@@ -15,7 +15,7 @@ def naive(block, states):
         for position in range(length):
             for tap in range(width):
                 if 0 <= (source := position + tap - (width - 1) // 2) < length:
-                    responses[position] += convolution.weight[:, :, tap] @ states[source]
+                    responses[position] += convolution.weight[:, :, 0, tap] @ states[source]
         responses, zero = responses.relu(), torch.zeros(1, len(convolution.bias))
         if block.pooling == "local":
             groups = [[at for at in range(length) if at * 4 // length == part] for part in range(4)]

@@ -5,7 +5,10 @@ import sys
 import numpy as np
 import pytest
 import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from safetensors.torch import load_file, save_file
+from sklearn.feature_extraction.text import TfidfVectorizer
 from torch.nn import functional
 
 from classifier.embeddings.elmo import Elmo, ElmoShape
@@ -13,7 +16,9 @@ from classifier.embeddings.subwords import Subwords
 from classifier.embeddings.vectors import Vectors
 from classifier.textcnn.build import build_textcnn
 from classifier.textcnn.network import MaxNormLinear, TextCnn
+from classifier.textcnn.ngram_bag import GAIN, NgramBag
 from classifier.textcnn.settings import KIM, TextCnnSettings
+from classifier.textcnn.syllable_reader import SyllableReader
 from kohate_core.errors import KohateError
 from kohate_core.text import to_jamo
 
@@ -73,7 +78,10 @@ def test_scores_do_not_depend_on_batch_neighbours(network):
 def test_every_split_pass_equals_the_whole_one(network):
     inputs = network.collate(AWKWARD)
     torch.testing.assert_close(network.run_from(network.run_to(inputs, 0), 0), network(inputs))
-    torch.testing.assert_close(network.output(network.features(inputs)), network(inputs))
+    pooled = network.output(network.features(inputs))
+    torch.testing.assert_close(
+        (pooled + network.ngrams(inputs)) / 2 if network.ngrams else pooled, network(inputs)
+    )
 
 
 def test_it_learns_and_leaves_the_pretrained_tables_alone(network):
@@ -139,12 +147,35 @@ def test_max_norm_shortens_only_the_rows_that_are_too_long():
     torch.testing.assert_close(layer(torch.eye(2)).T, torch.tensor([[1.8, 2.4], [1.0, 2.0]]))
 
 
-def test_dropout_leaves_the_mean_score_as_it_is(embeddings):
-    network = build("default", embeddings)
-    hidden = network.run_to(network.collate(TEXTS[:1] * 4000), 1)
-    expected, noisy = network.run_from(hidden, 1)[0], network.train().run_from(hidden, 1)
-    assert noisy.std(0).min() > 0.05
-    torch.testing.assert_close(noisy.mean(0), expected, atol=0.03, rtol=0)
+def test_in_training_each_row_takes_one_path(embeddings):
+    settings = SMALL.updated({"dropout": 0, "token_dropout": 0})
+    network = build_textcnn(TEXTS, 2, settings, embeddings / "fasttext").train()
+    inputs = network.collate(TEXTS * 10)
+    logits = network(inputs)
+    by_filters = (logits == network.output(network.features(inputs))).all(1)
+    assert torch.equal((logits == network.ngrams(inputs)).all(1), ~by_filters)
+    assert 0 < by_filters.sum() < len(logits)
+
+
+@settings(max_examples=25, derandomize=True, deadline=None, database=None)
+@given(st.lists(st.text("멍청아ㅋ a", max_size=8), min_size=1, max_size=4))
+def test_the_ngram_path_weighs_as_scikit_learn_does(texts):
+    def ngrams(text):
+        spellings = [(f" {text} ", range(1, 4)), (to_jamo(f" {text} "), range(2, 6))]
+        return [s[at : at + n] for s, sizes in spellings for n in sizes for at in range(len(s) - n + 1)]
+
+    expected = TfidfVectorizer(analyzer=ngrams, binary=True).fit_transform(texts).sum(axis=1)
+    bag = NgramBag(2**19, 1)
+    bag.count_documents(texts)
+    torch.nn.init.constant_(bag.weight, 1 / GAIN)
+    np.testing.assert_allclose(bag(bag.collate(texts)).detach(), expected, rtol=1e-4)
+
+
+def test_unseen_syllables_are_read_by_their_jamo():
+    reader = SyllableReader("", 8)
+    ga, go, na, no = reader(reader.collate(["가고나노"]))[0]
+    assert not torch.allclose(ga, go) and not torch.allclose(ga, na)
+    torch.testing.assert_close(ga - go, na - no)
 
 
 @pytest.mark.parametrize(
@@ -168,3 +199,26 @@ def test_building_and_predicting_need_no_gensim(embeddings):
         "network(network.collate(['unseen']))"
     )
     subprocess.run([sys.executable, "-c", program, embeddings / "fasttext"], check=True)
+
+
+@pytest.mark.parametrize("case", ["multichannel", "elmo"])
+def test_the_onnx_export_takes_batches_of_other_shapes(embeddings, case, tmp_path):
+    onnxruntime = pytest.importorskip("onnxruntime")
+    network = build(case, embeddings)
+    example = network.collate([*TEXTS, "처음 보는 낱말"])
+    shapes = {
+        name: dict.fromkeys(range(value.ndim), torch.export.Dim.AUTO) for name, value in example.items()
+    }
+    torch.onnx.export(
+        network,
+        (),
+        tmp_path / "model.onnx",
+        kwargs={"inputs": example},
+        dynamic_shapes={"inputs": shapes},
+        input_names=list(example),
+        dynamo=True,
+    )
+    session = onnxruntime.InferenceSession(tmp_path / "model.onnx")
+    for texts in (AWKWARD, [""], ["경기"]):
+        (logits,) = session.run(None, {name: value.numpy() for name, value in network.collate(texts).items()})
+        np.testing.assert_allclose(logits, score(network, texts), atol=2e-3)
