@@ -63,16 +63,16 @@ class TableEmbedder(nn.Module):
             ngrams = self.subwords.rows([words[position] for position in np.flatnonzero(unknown).tolist()])
             arrays["subword_bags"] = as_matrix(unknown.cumsum() * unknown, lengths)
             arrays["subword_rows"], arrays["subword_sizes"] = ngrams.values, np.append(0, ngrams.lengths)
+            arrays["subword_shares"] = 1 / np.repeat(ngrams.lengths, ngrams.lengths).astype(np.float32)
         return {name: torch.from_numpy(array) for name, array in arrays.items()}
 
     def forward(self, inputs: Inputs) -> Tensor:
         found = functional.embedding(inputs["vector_rows"], self.table).float()
         if self.subwords:
-            sizes = inputs["subword_sizes"]
-            sums = bag_sums(self.ngram_table, inputs["subword_rows"], sizes).float()
-            found = found + functional.embedding(
-                inputs["subword_bags"], sums / sizes.clamp_min(1).unsqueeze(1)
-            )
+            # Each row is weighted first, since a long word's plain sum can overflow half precision.
+            shares = inputs["subword_shares"].to(self.ngram_table.dtype)
+            means = bag_sums(self.ngram_table, inputs["subword_rows"], inputs["subword_sizes"], shares)
+            found = found + functional.embedding(inputs["subword_bags"], means.float())
         has_vector = found.abs().amax(-1, keepdim=True) > 0
         return functional.normalize(found - self.centre, dim=-1) * (has_vector * (SPREAD * self.width**0.5))
 

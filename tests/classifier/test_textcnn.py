@@ -126,6 +126,12 @@ def test_known_and_misspelt_words_are_read_as_the_embedding_gives_them(embedding
     assert bool(read[1].any()) == (kind == "fasttext")
 
 
+def test_a_long_unseen_word_does_not_overflow_half_precision(tmp_path):
+    large = np.full((10, 4), 100, dtype=np.float32)
+    Vectors(["a"], large[:1], 0 * large[0], Subwords(3, 6, 10, jamo=True), large).save(tmp_path)
+    assert score(build_textcnn(TEXTS, 2, SMALL, tmp_path).eval(), ["ㅋ" * 300]).isfinite().all()
+
+
 def test_without_ngrams_the_training_words_outlast_the_vocabulary_cap(embeddings):
     settings = SMALL.updated({"pretrained_words": 1})
     network = build_textcnn(["최고"], 2, settings, embeddings / "word2vec").eval()
