@@ -96,6 +96,12 @@ def improbable(offer: Offer, live: np.ndarray) -> np.ndarray:
     return offer.probabilities < offer.settings.min_probability
 
 
+def fragment(offer: Offer, live: np.ndarray) -> np.ndarray:
+    """The rest of a word fits its own beginning and little else: an unsure fill there makes a non-word."""
+    unsure = offer.probabilities < offer.settings.min_fragment_probability
+    return unsure & (offer.sites.inside_word[offer.chosen] & (not offer.inserting))[:, None]
+
+
 def protected(offer: Offer, live: np.ndarray) -> np.ndarray:
     """A fill may not make a negation, a number, or anything else that could not be edited."""
     refused = np.zeros_like(live)
@@ -120,7 +126,18 @@ def label(offer: Offer, live: np.ndarray) -> np.ndarray:
 
 FILTERS: dict[str, Filter] = {
     each.__name__: each
-    for each in (special, word_boundary, symbol, script, original, neighbour, improbable, protected, label)
+    for each in (
+        special,
+        word_boundary,
+        symbol,
+        script,
+        original,
+        neighbour,
+        improbable,
+        fragment,
+        protected,
+        label,
+    )
 }
 
 

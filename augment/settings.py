@@ -1,6 +1,6 @@
 """Settings of the augmenter."""
 
-from typing import Literal
+from typing import Literal, get_args
 
 import regex
 from pydantic import Field, field_validator
@@ -15,6 +15,7 @@ FilterName = Literal[
     "original",
     "neighbour",
     "improbable",
+    "fragment",
     "protected",
     "label",
 ]
@@ -35,17 +36,9 @@ class AugmentSettings(Settings):
     """A token with this probability or more is the only candidate."""
     min_probability: float = Field(0.01, ge=0, le=1)
     """The floor of the `improbable` filter."""
-    filters: tuple[FilterName, ...] = (
-        "special",
-        "word_boundary",
-        "symbol",
-        "script",
-        "original",
-        "neighbour",
-        "improbable",
-        "protected",
-        "label",
-    )
+    min_fragment_probability: float = Field(0.15, ge=0, le=1)
+    """The floor of the `fragment` filter, for a token with more of its word after it."""
+    filters: tuple[FilterName, ...] = get_args(FilterName)
     """The candidate filters. A rejection is counted for the first one that makes it."""
     attempts: int = Field(4, ge=1)
     """Masks to try for a view that comes out unchanged, repeats another view, or fails the judge."""

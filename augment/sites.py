@@ -55,6 +55,8 @@ class Sites:
     end: np.ndarray
     script: np.ndarray
     after_space: np.ndarray
+    inside_word: np.ndarray
+    """Whether more letters of the same word follow."""
     editable: np.ndarray
 
     @classmethod
@@ -77,6 +79,9 @@ class Sites:
         script = np.array([scripts[text] for text in spelled], dtype=np.int8)
         after_space = np.array([joined[place - 1].isspace() for place in start.tolist()], dtype=bool)
 
+        lettered = np.isin(script, (Script.HANGUL, Script.LATIN))
+        inside_word = lettered & (script == np.roll(script, -1)) & (end == np.roll(start, -1))
+
         blocked = np.zeros(len(joined) + 1, dtype=bool)
         blocked[starts[tokens.values == tokenizer.unknown]] = True
         for text, origin, known in zip(texts, origins.tolist(), boundaries, strict=True):
@@ -90,7 +95,19 @@ class Sites:
         editable = (blocked_before[end] == blocked_before[start]) & (script != Script.OTHER)
         start, end = start - origins[row], end - origins[row]
         return cls(
-            sources, texts, boundaries, tokens, row, first, last, start, end, script, after_space, editable
+            sources,
+            texts,
+            boundaries,
+            tokens,
+            row,
+            first,
+            last,
+            start,
+            end,
+            script,
+            after_space,
+            inside_word,
+            editable,
         )
 
     def edit(self, site: int, new: str, insert: bool = False) -> Edit:
@@ -136,8 +153,10 @@ class MaskDraw:
         priority = uniform(keys[self.sites], 2 * view)
         if spread:
             # Every other site comes first, so masks touch only when there are too many to keep apart.
+            # Whole words and endings come before the inner parts of words, which seldom have a good fill.
             row_start = sites.row.searchsorted(self.rows)
             priority += (self.sites - row_start + view + (uniform(keys[row_start], 1 << 40) < 0.5)) % 2
+            priority += 2 * sites.inside_word[self.sites]
         self.ranks = sites.rank_in_row(self.sites, priority)
         wanted = np.maximum(1, np.rint(rate * np.bincount(sites.row, minlength=len(sites.texts))))
         self.attempt_of = self.ranks // wanted[self.rows].astype(int)

@@ -26,18 +26,21 @@ def fit_regression(features: Any, labelled: Labelled, strength: float) -> Regres
     from sklearn.linear_model import LogisticRegression
     from threadpoolctl import threadpool_limits
 
-    def solve(classes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def solve(classes: np.ndarray, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         if classes.min() == classes.max():
             return np.zeros((1, features.shape[1])), np.array([10.0 if classes[0] else -10.0])
-        model = LogisticRegression(C=strength, class_weight="balanced", max_iter=1000).fit(features, classes)
+        weights = dict(enumerate(1 / (len(shares) * shares)))
+        model = LogisticRegression(C=strength, class_weight=weights, max_iter=1000).fit(features, classes)
         return model.coef_, model.intercept_
 
+    shares = labelled.shares()
     # The solver's vectors are too short for threads to pay.
     with threadpool_limits(1):
         if labelled.space.multi_label:
-            weight, bias = map(np.concatenate, zip(*map(solve, labelled.targets.T), strict=True))
+            each = map(solve, labelled.targets.T.astype(int), np.column_stack([1 - shares, shares]))
+            weight, bias = map(np.concatenate, zip(*each, strict=True))
         else:
-            weight, bias = solve(labelled.targets.argmax(1))
+            weight, bias = solve(labelled.targets.argmax(1), shares)
             if len(weight) == 1:
                 weight, bias = np.vstack([-weight, weight]) / 2, np.r_[-bias, bias] / 2
     return Regression(np.ascontiguousarray(weight.T, dtype=np.float32), bias.astype(np.float32))

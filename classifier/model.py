@@ -92,7 +92,8 @@ class Classifier:
         """One prediction for each text. A single string counts as one text."""
         probabilities = self.probabilities(texts)
         chosen = self.policy.choose(probabilities, self.space)
-        actions = self.policy.actions(probabilities, self.space) or [None] * len(chosen)
+        actions: Sequence[str | None] = self.policy.actions(probabilities, self.space) or ()
+        actions = actions or [None] * len(chosen)
         return [
             Prediction(self.space.name(labels), dict(zip(self.space.names, scores, strict=True)), action)
             for labels, scores, action in zip(chosen, probabilities.tolist(), actions, strict=True)

@@ -12,8 +12,7 @@ from torch import Tensor
 from classifier.network import Network
 from classifier.plm.network import Plm
 from classifier.textcnn.network import TextCnn
-from kohate_core.batching import batches_by_length
-from kohate_core.distributed import map_across_ranks
+from kohate_core.batching import in_batches
 from kohate_core.hardware import Precision, autocast, device, for_inference, to_device
 from kohate_core.layered import Inputs
 
@@ -27,18 +26,15 @@ def over_texts(
     precision: Precision,
     across_ranks: bool = False,
 ) -> np.ndarray:
-    """`function` of each text, in order, computed in batches of like length."""
+    """`function` of each text's inputs, in order."""
 
     @torch.no_grad()
-    def run(rows: np.ndarray) -> np.ndarray:
-        inputs = to_device(network.collate([texts[row] for row in rows.tolist()]), device())
+    def run(batch: list[str]) -> np.ndarray:
         with autocast(precision):
-            return function(inputs).float().cpu().numpy()
+            return function(to_device(network.collate(batch), device())).float().cpu().numpy()
 
     network.eval()
-    batches = batches_by_length(np.array([len(text) + 2 for text in texts]), network.batch_characters)
-    results = map_across_ranks(run, batches) if across_ranks else [run(rows) for rows in batches]
-    return np.concatenate(results)[np.concatenate(batches).argsort()]
+    return in_batches(run, texts, network.batch_characters, across_ranks)
 
 
 def save_network(network: Network, folder: Path) -> None:

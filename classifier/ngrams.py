@@ -50,7 +50,7 @@ class Tfidf:
     idf: np.ndarray
 
     @classmethod
-    def fit(cls, texts: Sequence[str]) -> Self:
+    def fit(cls, texts: Sequence[str], fewest_rows: int | None = None) -> Self:
         seen = [
             _counts(texts[start:stop], reading)[1].astype(np.int32) + (reading << BUCKET_BITS)
             for reading in range(len(READINGS))
@@ -58,7 +58,7 @@ class Tfidf:
         ]
         buckets, rows_with = np.unique(np.concatenate(seen), return_counts=True)
         # With many rows, n-grams seen once are most of the columns and add nothing.
-        kept = rows_with >= (2 if len(texts) > 5000 else 1)
+        kept = rows_with >= (fewest_rows or (2 if len(texts) > 5000 else 1))
         return cls(buckets[kept], (np.log((1 + len(texts)) / (1 + rows_with[kept])) + 1).astype(np.float32))
 
     @cached_property

@@ -20,7 +20,7 @@ class TrainSettings(Settings):
     validation_share: float = Field(0.1, ge=0, lt=1)
     """The share of the labelled rows held out for validation, up to 2,000 rows."""
     balance: float = Field(1.0, ge=0, le=1)
-    """1 gives each class the same total weight in the loss, and 0 leaves the classes as they come."""
+    """1 trains as if the classes were of equal size (logit adjustment), and 0 leaves them as they come."""
     view_share: float = Field(0.5, ge=0, le=1)
     """How often a labelled row is replaced by one of its views."""
     normalisation: Normalisation = "undisguise-1"
@@ -38,7 +38,7 @@ class TextCnnTraining(TextCnnSettings):
 
     pool_rows: int = Field(60_000, ge=1)
     """The most unlabeled comments that MixText draws from. The masked LM and the vectors read more."""
-    fit: FitSettings = FitSettings(batch_size=64, epochs=5, min_steps=800, learning_rate=2e-3, average=0.2)
+    fit: FitSettings = FitSettings(batch_size=64, epochs=6, min_steps=500, learning_rate=3e-3, average=0.2)
 
     def shape(self) -> TextCnnSettings:
         return TextCnnSettings(**self.model_dump(exclude={"pool_rows", "fit"}))

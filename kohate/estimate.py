@@ -60,7 +60,7 @@ def estimate(splits: Splits, config: Config, plan: Plan) -> list[Step]:
     steps = []
     if plan.mlm:
         count = config.mlm.fit.total_steps(len(corpus))
-        reads = 3 * count * config.mlm.fit.batch_size
+        reads = 3.0 * count * config.mlm.fit.batch_size
         reads += config.mlm.fit.evaluations * min(
             config.mlm.dev_share * len(corpus), config.mlm.dev_rows or len(corpus)
         )
@@ -84,11 +84,8 @@ def estimate(splits: Splits, config: Config, plan: Plan) -> list[Step]:
     if kind != "linear":
         fit = config.plm.fit if kind == "plm" else config.textcnn.fit
         count = fit.total_steps(labelled)
-        rows = (
-            count
-            * fit.batch_size
-            * (1 + bool(pool) * config.mixtext.unlabeled_ratio * (1 + config.mixtext.views))
-        )
+        ratio = config.mixtext.unlabeled_ratio * config.mixtext.trust(labelled)
+        rows = count * fit.batch_size * (1 + bool(pool) * ratio * (1 + config.mixtext.views))
         seconds = rows * TEXTCNN_SECONDS_PER_ROW
         if kind == "plm":
             reads = 3.3 * rows * (1 - config.plm.frozen_share) + 2 * (labelled + pool)

@@ -120,11 +120,20 @@ class Files:
         )
 
     @cached_property
-    def corpus(self) -> Texts:
-        """All text but the test text. It is the same for every split, so its stages can be shared."""
+    def _cleaned(self) -> tuple[Texts, dict[str, int]]:
         return clean_texts(
             [texts_of([self.train, *self.unlabeled, *self.background])], texts_of(self.held_out)
-        )[0]
+        )
+
+    @property
+    def corpus(self) -> Texts:
+        """All text but the test text. It is the same for every split, so its stages can be shared."""
+        return self._cleaned[0]
+
+    @property
+    def leaks(self) -> int:
+        """How many rows of the other files are test comments."""
+        return self._cleaned[1]["excluded"] if self.held_out else 0
 
 
 @dataclass(frozen=True)
@@ -181,6 +190,8 @@ def split(files: Files, config: Config, not_for_validation: np.ndarray | None = 
     pool = rest.take(sample_rows(len(rest), most, config.seed).tolist())
     if missing := len(files.train) - len(everything):
         counts["rows with no label, used as unlabeled text"] = missing
+    if files.leaks:
+        counts["test comments kept out of training"] = files.leaks
     counts |= {"training rows": len(labelled), "validation rows": len(validation)}
     counts |= _account("unlabeled rows", len(spare) + sum(map(len, files.unlabeled)), dropped)
     counts["unlabeled rows in the pool"] = len(pool)
@@ -201,7 +212,7 @@ def _check_classes(labelled: Labelled, name: str) -> list[str]:
             )
         if size < FEWEST_TO_SPLIT:
             notes.append(
-                f"The label '{label}' has only {size} row{'s' * (size != 1)}, too few to learn or to validate. "
+                f"The label '{label}' has only {size} row{'s' * (size != 1)}, too few to learn from. "
                 "Mend it if it is a typing slip, or label more."
             )
             log.warning(notes[-1])

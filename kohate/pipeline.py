@@ -39,7 +39,7 @@ class Plan:
         adapts_encoder = kind == "plm" and config.plm.model == config.mlm.model
         mlm = (config.run.adapt or config.mlm.model == SCRATCH) and (views or adapts_encoder)
         models = [config.mlm.model] * (mlm or views) + [config.plm.model] * (kind == "plm")
-        taught = method == "mixtext" and config.mixtext.teacher_share > 0
+        taught = method == "mixtext" and config.mixtext.needs_teacher
         vectors = config.textcnn.variant != "rand" if kind == "textcnn" else taught
         return cls(method, mlm, views, vectors, tuple(dict.fromkeys(m for m in models if m != SCRATCH)))
 
@@ -105,7 +105,8 @@ def choose(trained: Classifier, baseline: Classifier, splits: Splits, config: Co
         model.space.decide(model.probabilities(validation.texts)) for model in (trained, baseline)
     )
     scores = macro_f1(truth, ours), macro_f1(truth, theirs)
-    evidence = f"on {len(truth):,} validation rows its macro-F1 is {scores[0]:.3f}, and the baseline's {scores[1]:.3f}"
+    evidence = f"on {len(truth):,} validation rows its macro-F1 is {scores[0]:.3f}"
+    evidence += f", and the baseline's {scores[1]:.3f}"
     if scores[0] >= scores[1]:
         return True, f"The trained model was kept: {evidence}."
     if paired_difference(truth, theirs, ours).share_above_zero < SHARE_OF_RESAMPLES_TO_WIN:

@@ -1,11 +1,14 @@
 """Which rows go together. Training batches depend on the seed and the step alone, so a run can resume."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
+
+from kohate_core.distributed import map_across_ranks
 
 # Rows are sorted by length within this many batches: enough to even out lengths, yet new every epoch.
 SORTING_SPAN = 64
@@ -53,6 +56,19 @@ def batches_by_length(lengths: np.ndarray, budget: int) -> list[np.ndarray]:
         batches.append(order[start : start + size])
         start += size
     return batches
+
+
+def in_batches(
+    function: Callable[[list[str]], np.ndarray],
+    texts: Sequence[str],
+    characters: int,
+    across_ranks: bool = False,
+) -> np.ndarray:
+    """`function` of each text, in order, computed in batches of like length."""
+    batches = batches_by_length(np.array([len(text) + 2 for text in texts]), characters)
+    groups = [[texts[row] for row in rows.tolist()] for rows in batches]
+    results = map_across_ranks(function, groups) if across_ranks else list(map(function, groups))
+    return np.concatenate(results)[np.concatenate(batches).argsort()]
 
 
 def sample_rows(rows: int, most: int | None, seed: int) -> np.ndarray:

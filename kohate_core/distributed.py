@@ -24,7 +24,7 @@ def world_size() -> int:
 
 def new_accelerator(**options: Any) -> Any:
     import torch
-    from accelerate import Accelerator, InitProcessGroupKwargs
+    from accelerate import Accelerator, DistributedDataParallelKwargs, InitProcessGroupKwargs
 
     on_cpu = not torch.cuda.is_available()
     deepspeed = os.environ.get("ACCELERATE_USE_DEEPSPEED") == "true"
@@ -32,7 +32,11 @@ def new_accelerator(**options: Any) -> Any:
     backend = "gloo" if on_cpu and deepspeed else None
     accelerator = Accelerator(
         cpu=on_cpu and not deepspeed and world_size() > 1,
-        kwargs_handlers=[InitProcessGroupKwargs(backend=backend, timeout=PATIENCE)],
+        kwargs_handlers=[
+            InitProcessGroupKwargs(backend=backend, timeout=PATIENCE),
+            # Buffers are frozen tables, the same on every rank.
+            DistributedDataParallelKwargs(broadcast_buffers=False),
+        ],
         **options,
     )
     if deepspeed:

@@ -32,10 +32,15 @@ class Labelled:
     """Boolean `[rows, labels]`. A single-label row has exactly one true cell."""
     space: LabelSpace
     rows: np.ndarray
-    """Each text's row in the table that it came from, from 0."""
+    """Each text's row in the table that it came from, from 0. It is -1 for text that kohate added."""
 
     def __len__(self) -> int:
         return len(self.texts)
+
+    def shares(self) -> np.ndarray:
+        """Each label's share of the rows, kept clear of 0 and 1. Added text is easy, so it counts half."""
+        weights = np.where(self.rows >= 0, 1.0, 0.5)
+        return (weights @ self.targets + 0.5) / (weights.sum() + 1)
 
     def take(self, indices: np.ndarray) -> Self:
         texts = [self.texts[index] for index in indices]

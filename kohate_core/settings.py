@@ -92,7 +92,8 @@ def parse_override(assignment: str) -> tuple[str, Any]:
 
 def as_markdown(settings: Settings) -> str:
     """A table of every setting. The groups named `fit` share their meanings, so only the first has them."""
-    lines, explained = ["| Setting | Value | Meaning |", "|---|---|---|"], {}
+    lines = ["| Setting | Value | Meaning |", "|---|---|---|"]
+    explained: dict[int, str] = {}
     for key, value, field in settings.leaves():
         first = explained.setdefault(id(field), key)
         meaning = " ".join((field.description or "").split()) if first == key else f"As `{first}`."

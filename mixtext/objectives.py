@@ -18,8 +18,8 @@ class Batch(NamedTuple):
     inputs: Inputs
     """The labelled rows, then the unlabeled ones, then those again for each view."""
     targets: Tensor
-    weights: Tensor
-    """`[groups, classes]`. They even out the classes of the labelled rows."""
+    prior: Tensor
+    """`[groups, classes]`. Added to the labelled rows' logits, it spares the model learning the balance."""
     mix: Mix
     unlabeled: int = 0
     teacher: Tensor | None = None
@@ -37,43 +37,47 @@ class Supervised(Objective):
     def predicted(self, hidden: Hidden, layer: int) -> Tensor:
         return log_probabilities(self.model.run_from(hidden, layer), self.space.multi_label)
 
-    def weighted_targets(self, batch: Batch) -> Tensor:
-        return grouped(batch.targets, self.space.multi_label) * batch.weights
+    def targets(self, batch: Batch) -> Tensor:
+        return grouped(batch.targets, self.space.multi_label)
 
     def forward(self, batch: Batch, progress: float) -> Outcome:
         predicted = log_probabilities(self.model(batch.inputs), self.space.multi_label)
-        return cross_entropy(predicted, self.weighted_targets(batch)).mean(), {}
+        return cross_entropy((predicted + batch.prior).log_softmax(-1), self.targets(batch)).mean(), {}
 
 
 class TMix(Supervised):
-    def forward(self, batch: Batch, progress: float) -> Outcome:
+    def mixed(self, batch: Batch, hidden: Hidden) -> Tensor:
+        """Log-probabilities of the mixed rows, with the prior as far as each is a labelled row."""
         mix = batch.mix
-        predicted = self.predicted(mix.of_hidden(self.model.run_to(batch.inputs, mix.layer)), mix.layer)
-        return cross_entropy(predicted, mix.of(self.weighted_targets(batch))).mean(), {}
+        predicted = self.predicted(mix.of_hidden(hidden), mix.layer)
+        is_labelled = (torch.arange(len(predicted), device=predicted.device) < len(batch.targets)).float()
+        return (predicted + mix.of(is_labelled)[:, None, None] * batch.prior).log_softmax(-1)
+
+    def forward(self, batch: Batch, progress: float) -> Outcome:
+        predicted = self.mixed(batch, self.model.run_to(batch.inputs, batch.mix.layer))
+        return cross_entropy(predicted, batch.mix.of(self.targets(batch))).mean(), {}
 
 
-class MixText(Supervised):
+class MixText(TMix):
     def __init__(
-        self, model: LayeredModel, space: LabelSpace, settings: MixTextSettings, balance: Tensor
+        self, model: LayeredModel, space: LabelSpace, settings: MixTextSettings, trust: float = 1.0
     ) -> None:
-        """`balance` is the share of each label that guesses are aligned to where there is no teacher."""
+        """`trust` scales the teacher's share of the guesses, and the weight of the unlabeled rows."""
         super().__init__(model, space)
-        self.settings = settings
-        self.balance: Tensor
-        self.register_buffer("balance", grouped(balance[None], space.multi_label)[0])
+        self.settings, self.trust = settings, trust
 
     def forward(self, batch: Batch, progress: float) -> Outcome:
         settings, mix, labelled = self.settings, batch.mix, len(batch.targets)
         # The lower half runs once, for the guess and for both sides of every pair.
         hidden = self.model.run_to(batch.inputs, mix.layer)
         # The pass with gradients comes first: autocast would reuse weights that were cast without them.
-        predicted = self.predicted(mix.of_hidden(hidden), mix.layer)
+        predicted = self.mixed(batch, hidden)
 
         guess = self.guess(batch, hidden, progress)
         sharpened = sharpen(guess, settings.temperature)
         weighted = sharpened * confidence_weights(guess, settings.confidence)[:, None, None]
         copies = (len(predicted) - labelled) // batch.unlabeled
-        targets = mix.of(torch.cat([self.weighted_targets(batch), *[weighted] * copies]))
+        targets = mix.of(torch.cat([self.targets(batch), *[weighted] * copies]))
 
         losses = cross_entropy(predicted, targets)
         mass = targets[labelled:].sum(-1, keepdim=True).clamp_min(1e-12)
@@ -83,7 +87,9 @@ class MixText(Supervised):
         uncertainty = (uncertainty - settings.entropy_margin).clamp_min(0).mean()
         ramp = min(1.0, progress / settings.ramp) if settings.ramp else 1.0
         loss = (
-            supervised + ramp * settings.unlabeled_weight * divergence + settings.entropy_weight * uncertainty
+            supervised
+            + ramp * self.trust * settings.unlabeled_weight * divergence
+            + settings.entropy_weight * uncertainty
         )
 
         chosen = (guess == guess.amax(-1, keepdim=True)).float().mean(0)
@@ -99,7 +105,8 @@ class MixText(Supervised):
     def guess(self, batch: Batch, hidden: Hidden, progress: float) -> Tensor:
         settings, labelled = self.settings, len(batch.targets)
         teacher = None if batch.teacher is None else grouped(batch.teacher, self.space.multi_label)
-        if teacher is not None and settings.teacher_share == 1:
+        share = self.trust * (1 - progress * (1 - settings.teacher_share)) if settings.teacher_share else 0.0
+        if teacher is not None and share == 1:
             return teacher
         unlabeled = tuple(Stream(stream.states[labelled:], stream.mask[labelled:]) for stream in hidden)
         self.model.eval()
@@ -107,7 +114,7 @@ class MixText(Supervised):
         self.model.train(self.training)
         weights = each.new_tensor(settings.view_weights[: len(each)] or [1.0] * len(each))
         own = (each * weights[:, None, None, None]).sum(0) / weights.sum()
+        if teacher is None:
+            return own
         # The teacher's balance follows the pool's, which may be far from that of the labelled rows.
-        if settings.align:
-            own = align(own, self.balance.float() if teacher is None else teacher.mean(0))
-        return own if teacher is None else teacher.lerp(own, progress * (1 - settings.teacher_share))
+        return (align(own, teacher.mean(0)) if settings.align else own).lerp(teacher, share)

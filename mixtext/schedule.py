@@ -24,24 +24,25 @@ class Schedule:
     batch_size: int
     seed: int
     balance: float = 0.0
-    """0 leaves the classes as they come, and 1 gives each the same total weight."""
+    """0 leaves the classes as they come, and 1 trains for classes of equal size."""
     views: Mapping[str, Sequence[str]] = field(default_factory=dict)
     view_share: float = 0.0
     """How often a labelled row is replaced by one of its views."""
     pool: Sequence[str] = ()
     teacher: np.ndarray | None = None
     """Probabilities for the rows of the pool."""
+    parts: int = 1
+    """How many parts a batch is split into. Each needs an unlabeled row."""
 
     def __post_init__(self) -> None:
         self.labelled_rows = Sampler(len(self.labelled), self.batch_size, self.seed)
-        unlabeled = max(1, round(self.settings.unlabeled_ratio * self.batch_size))
+        unlabeled = max(self.parts, round(self.settings.unlabeled_ratio * self.batch_size))
         self.pool_rows = Sampler(len(self.pool), unlabeled, self.seed + 1)
         self.view_count = self.settings.views if any(text in self.views for text in self.pool) else 0
         multi_label = self.labelled.space.multi_label
-        shares = grouped(torch.from_numpy(self.labelled.targets), multi_label).mean(0)
+        shares = grouped(torch.from_numpy(self.labelled.shares())[None], multi_label)[0]
         # Each of many labels is rare. Evening it out in full would flag it far too often.
-        weights = shares.clamp_min(1 / len(self.labelled)) ** -(self.balance / (2 if multi_label else 1))
-        self.weights = weights / (weights * shares).sum(-1, keepdim=True)
+        self.prior = shares.log() * self.balance / (2 if multi_label else 1)
 
     def texts(self, step: int, part: Part) -> list[str]:
         """The draws are made for the whole batch, so they do not depend on how it is split."""
@@ -74,7 +75,7 @@ class Schedule:
         layer, weight = int(random.choice(self.layers)), random.beta(self.settings.alpha, self.settings.alpha)
         mix = Mix(layer, float(max(weight, 1 - weight)), torch.from_numpy(random.permutation(len(texts))))
         targets = torch.from_numpy(self.labelled.targets[part.of(self.labelled_rows[step])])
-        batch = Batch(self.collate(texts), targets, self.weights, mix)
+        batch = Batch(self.collate(texts), targets, self.prior, mix)
         if not self.pool:
             return batch
         rows = part.of(self.pool_rows[step])

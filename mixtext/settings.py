@@ -6,22 +6,24 @@ from pydantic import Field, model_validator
 
 from kohate_core.settings import Settings
 
+TRUSTED_LABELS = 2000
+
 
 class MixTextSettings(Settings):
     layers: tuple[int, ...] = ()
     """Layers to mix at, one drawn per step. Empty follows the depth: 7, 9 and 12 of 12."""
     alpha: float = Field(0.4, gt=0)
     """The mixing weight is the larger of λ and 1 − λ, with λ drawn from Beta(alpha, alpha)."""
-    unlabeled_ratio: float = Field(2.0, ge=1)
-    """Unlabeled comments in a step for each labelled one."""
+    unlabeled_ratio: float = Field(3.0, gt=0)
+    """Unlabeled comments in a step for each labelled one. Past 2,000 labels it shrinks with the teacher's share."""
     views: int = Field(1, ge=0)
     """Views of each unlabeled comment in a step (the paper's K)."""
     view_weights: tuple[Annotated[float, Field(ge=0)], ...] = ()
     """Weights of the source and of each view in a guess. Empty weighs them equally."""
-    temperature: float = Field(0.5, gt=0)
+    temperature: float = Field(0.7, gt=0)
     """Guesses are sharpened by this temperature."""
-    unlabeled_weight: float = Field(1.0, ge=0)
-    """Weight of the KL term on unlabeled rows."""
+    unlabeled_weight: float = Field(3.0, ge=0)
+    """Weight of the KL term on unlabeled rows. It shrinks in the same way."""
     ramp: float = Field(0.1, ge=0, le=1)
     """The share of the steps over which that weight rises from 0."""
     entropy_weight: float = Field(0.0, ge=0)
@@ -29,11 +31,19 @@ class MixTextSettings(Settings):
     entropy_margin: float = Field(0.0, ge=0)
     """Entropy below this costs nothing."""
     teacher_share: float = Field(0.5, ge=0, le=1)
-    """The linear teacher's share of each guess at the last step; it starts at 1. 0 uses no teacher."""
+    """The linear teacher's share of each guess at the last step; it starts at 1. 0 gives it none."""
     align: bool = True
-    """Keep the class balance of the model's guesses at the teacher's, or else at the labels'."""
+    """Keep the class balance of the model's guesses at the teacher's."""
     confidence: float = Field(1.0, ge=0)
     """Unlabeled rows are weighted by their guess's confidence to this power; 0 weighs them equally."""
+
+    @property
+    def needs_teacher(self) -> bool:
+        return self.teacher_share > 0 or self.align
+
+    def trust(self, labels: int) -> float:
+        """With many labels a network outgrows its linear teacher, and unlabeled text adds little."""
+        return min(1.0, TRUSTED_LABELS / labels) if self.needs_teacher else 1.0
 
     @model_validator(mode="after")
     def _one_weight_each(self) -> Self:

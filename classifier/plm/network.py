@@ -114,14 +114,8 @@ class Plm(Network):
     def run_to(self, inputs: Inputs, layer: int) -> Hidden:
         if "frozen_states" not in inputs:
             return (self.encoder.run_to(inputs, layer),)
-        states = inputs["frozen_states"]
-        if not torch.is_autocast_enabled(states.device.type):
-            states = states.to(self.centre.dtype)
-        return (
-            self.encoder.run_between(
-                Stream(states, inputs["attention_mask"].float()), self.lowest_mix_layer, layer
-            ),
-        )
+        frozen = Stream(inputs["frozen_states"], inputs["attention_mask"].float())
+        return (self.encoder.run_between(frozen, self.lowest_mix_layer, layer),)
 
     def run_from(self, hidden: Hidden, layer: int) -> Tensor:
         return self.classify(self.encoder.run_between(hidden[0], layer, self.depth))
@@ -135,11 +129,12 @@ class Plm(Network):
             return self.output(self.dropout(self._pool(stream)))
 
     def _pool(self, stream: Stream) -> Tensor:
-        stream = Stream(stream.states.to(self.centre.dtype), stream.mask)
+        dtype = self.output.weight.dtype
+        stream = Stream(stream.states.to(dtype), stream.mask)
         pooled = (
             stream if self.head == "cnn" else stream.states[:, 0] if self.head == "first" else stream.mean()
         )
-        return (self.hidden_layer(pooled) - self.centre) / self.scale
+        return ((self.hidden_layer(pooled) - self.centre) / self.scale).to(dtype)
 
     def save_description(self, folder: Path) -> None:
         with quiet_transformers():

@@ -16,16 +16,16 @@ class PlmSettings(Settings):
     """A folder, a hub name or `name@revision`, of an ELECTRA, BERT, RoBERTa or XLM-R."""
     head: Head = "mean"
     """A linear layer on the mean or on the first token, two layers on the mean, or TextCNN's filters."""
-    head_rate: float = Field(10.0, gt=0)
-    """The head's learning rate as a multiple of the encoder's."""
+    head_rate: float = Field(0.5, gt=0)
+    """The head's learning rate as a multiple of the encoder's. A high one undoes the probe."""
     probe: bool = True
     """Start the head from a logistic regression on the untrained network's features."""
     frozen_share: float = Field(0.0, ge=0, lt=1)
     """The share of layers, from the bottom, that stay frozen. Their output is computed once."""
     train_embeddings: bool = False
     """Also train the embedding tables, when no layer is frozen. A few labels touch few of their rows."""
-    dropout: float = Field(0.1, ge=0, le=0.9)
-    """Dropout in the encoder and before the output layer."""
+    dropout: float = Field(0.0, ge=0, le=0.9)
+    """Dropout in the encoder and before the output layer. It shifts the features that the probe was fitted to."""
     pool_rows: int = Field(100_000, ge=1)
     """The most unlabeled comments that MixText draws from. The masked LM and the vectors read more."""
     fit: FitSettings = FitSettings(batch_size=16, epochs=4, min_steps=400, learning_rate=3e-5, average=0.2)

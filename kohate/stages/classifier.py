@@ -27,7 +27,7 @@ class Materials:
     views: Pairs = field(default_factory=list)
     teacher: Path | None = None
 
-    def identity(self) -> dict[str, str | None]:
+    def identity(self) -> dict[str, Any]:
         return {
             "encoder": None if self.encoder is None else model_identity(self.encoder),
             "vectors": self.vectors and digest_path(self.vectors),

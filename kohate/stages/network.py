@@ -3,12 +3,14 @@
 import random
 from collections import defaultdict
 from dataclasses import replace
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
 
 from classifier.decisions.policy import Policy
+from classifier.embeddings.folder import ELMO_WEIGHTS
 from classifier.embeddings.vectors import Vectors
 from classifier.hardening import disguised, with_identity_sentences
 from classifier.metrics import macro_f1
@@ -17,7 +19,7 @@ from classifier.network import Network
 from classifier.neural import over_texts, save_network
 from classifier.normalise import NORMALISERS
 from classifier.plm.network import Plm
-from classifier.teacher import start_from_probe, teacher_logits
+from classifier.teacher import start_from_probe, teacher_probabilities
 from classifier.textcnn.build import build_textcnn
 from kohate.config import Config
 from kohate.inputs import Splits
@@ -54,10 +56,11 @@ def train_network(
 
     network, settings = _build(labelled, pool, materials, config)
     layers = mix_layers(network, config.mixtext.layers) if method != "supervised" else (network.depth,)
+    trust = 1.0 if materials.teacher else config.mixtext.trust(len(labelled))
     schedule = Schedule(
         labelled,
         network.collate,
-        config.mixtext,
+        config.mixtext.updated({"unlabeled_ratio": trust * config.mixtext.unlabeled_ratio}),
         layers,
         settings.batch_size,
         config.seed,
@@ -65,19 +68,21 @@ def train_network(
         views,
         config.train.view_share,
         pool,
+        parts=world_size() * settings.accumulation,
     )
     steps = settings.total_steps(len(labelled))
-    parts = [Part(rank(), world_size())]
-    network.remember(text for step in range(steps) for part in parts for text in schedule.texts(step, part))
+    validation = replace(splits.validation, texts=list(map(normalise, splits.validation.texts)))
+    own = Part(rank(), world_size())
+    network.remember(
+        chain(validation.texts, chain.from_iterable(schedule.texts(step, own) for step in range(steps)))
+    )
     schedule.teacher = _prepare_teacher(network, labelled, pool, splits, materials, config, settings)
 
     objective: Supervised
     if method == "mixtext":
-        balance = torch.from_numpy(labelled.targets).float().mean(0)
-        objective = MixText(network, labelled.space, config.mixtext, balance)
+        objective = MixText(network, labelled.space, config.mixtext, trust)
     else:
         objective = (TMix if method == "tmix" else Supervised)(network, labelled.space)
-    validation = replace(splits.validation, texts=list(map(normalise, splits.validation.texts)))
     state = fit(
         objective,
         schedule,
@@ -139,21 +144,21 @@ def _prepare_teacher(
     settings: FitSettings,
 ) -> np.ndarray | None:
     """Start a PLM's head from a probe, and return the teacher's probabilities for the pool."""
-    linear_teacher = bool(pool) and config.mixtext.teacher_share > 0 and not materials.teacher
-    texts, dense = labelled.texts + pool * linear_teacher, []
+    linear_teacher = bool(pool) and config.mixtext.needs_teacher and not materials.teacher
+    texts, encoded = labelled.texts + pool * linear_teacher, None
     if isinstance(network, Plm) and (config.plm.probe or linear_teacher):
         log.info("Reading %d comments with the untrained network.", len(texts))
-        dense.append(over_texts(network, network.features, texts, settings.precision, across_ranks=True))
+        encoded = over_texts(network, network.features, texts, settings.precision, across_ranks=True)
         if config.plm.probe:
-            start_from_probe(network, dense[0], labelled)
+            start_from_probe(network, encoded, labelled)
     if materials.teacher:
         log.info("The teacher is labelling %d comments.", len(pool))
         return on_first_rank(lambda: Classifier.load(materials.teacher or "").probabilities(splits.pool))
     if not linear_teacher:
         return None
-    if materials.vectors:
-        dense.append(Vectors.load(materials.vectors).mean_vectors(texts))
-    return Policy().calibrate(teacher_logits(labelled, pool, dense), labelled.space)
+    has_table = materials.vectors and not (materials.vectors / ELMO_WEIGHTS).is_file()
+    vectors = Vectors.load(materials.vectors or "").mean_vectors(texts) if has_table else None
+    return teacher_probabilities(labelled, pool, encoded, vectors)
 
 
 def _validate(network: Network, validation: Labelled, settings: FitSettings) -> dict[str, float]:

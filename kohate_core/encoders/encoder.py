@@ -67,8 +67,10 @@ class Encoder(nn.Module):
     def run_layers(self, states: Tensor, allowed: Tensor, start: int, stop: int) -> Tensor:
         kind = states.device.type
         # Under autocast the residual stream is bf16 too, which saves a copy before every product.
-        if torch.is_autocast_enabled(kind):
-            states = states.to(torch.get_autocast_dtype(kind))
+        casting = torch.is_autocast_enabled(kind)
+        states = states.to(
+            torch.get_autocast_dtype(kind) if casting else self.model.embeddings.LayerNorm.weight.dtype
+        )
         for layer in self.model.encoder.layer[start:stop]:
             states = self._layer(layer, states, allowed)
         return states

@@ -51,7 +51,9 @@ def save_checkpoint(
         draft.mkdir(parents=True)
         for name, tensors in weights.items():
             if tensors:
-                save_file({k: v.detach().contiguous() for k, v in tensors.items()}, draft / f"{name}.safetensors")
+                save_file(
+                    {k: v.detach().contiguous() for k, v in tensors.items()}, draft / f"{name}.safetensors"
+                )
 
     def seal() -> None:
         record = {"format_version": FORMAT_VERSION, "digest": digest_path(draft), "state": asdict(state)}

@@ -99,9 +99,9 @@ class Engine:
         weights = trainable(self.module)
         if self.zero_stage != 3:
             return {name: weight.detach() for name, weight in weights.items()}
-        from deepspeed.zero import GatheredParameters
+        from deepspeed import zero
 
-        with GatheredParameters(list(weights.values())):
+        with zero.GatheredParameters(list(weights.values())):
             return {name: weight.detach().clone() for name, weight in weights.items()}
 
     def save_optimizer(self, folder: Path) -> None:
