@@ -3,7 +3,7 @@
 import re
 import sys
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, cast
 
 from typer import Argument, BadParameter, Option, Typer
 
@@ -59,9 +59,11 @@ def augment(
         raise BadParameter("name a masked LM, such as beomi/kcbert-base.", param_hint="--model")
     typing = source == "-" and sys.stdin.isatty()
     if out == "-" and not report and (typing or _is_comment(source)):
-        from kohate.config import resolve
+        from kohate.config import Options, resolve
 
-        config = resolve(options, {"augment.views": views, "augment.rate": rate, "augment.protect": protect})
+        config = resolve(
+            cast(Options, options), {"augment.views": views, "augment.rate": rate, "augment.protect": protect}
+        )
         augmenter = kohate.Augmenter(model, config.augment, config.seed, None, judge)
         if typing:
             say("Type a comment and press Enter. Ctrl-D ends.", aside=True)

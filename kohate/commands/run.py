@@ -76,7 +76,7 @@ def _hand_over(
     splits: Splits = pipeline.splits
     config = pipeline.config
     models = {"trained model": Classifier.load(trained), "linear baseline": Classifier.load(baseline)}
-    keep_trained, choice = choose(*models.values(), splits, config)
+    keep_trained, choice = choose(models["trained model"], models["linear baseline"], splits, config)
     log.info(choice)
     name = "trained model" if keep_trained else "linear baseline"
     curves = {

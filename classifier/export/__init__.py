@@ -1,0 +1,1 @@
+"""Models in forms that run elsewhere: ONNX, and plain transformers checkpoints."""

@@ -1,0 +1,1 @@
+"""A grid of methods, label budgets and seeds, and its tables."""
