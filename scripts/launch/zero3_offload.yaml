@@ -1,0 +1,11 @@
+# DeepSpeed ZeRO-3, with the optimizer's state in main memory. Batch size, accumulation and clipping are kohate settings.
+compute_environment: LOCAL_MACHINE
+distributed_type: DEEPSPEED
+num_processes: 2
+mixed_precision: bf16
+deepspeed_config:
+  zero_stage: 3
+  offload_optimizer_device: cpu
+  offload_param_device: none
+  zero3_init_flag: false
+  deepspeed_multinode_launcher: standard
