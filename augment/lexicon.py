@@ -13,7 +13,9 @@ from kohate_core.labels import Labelled
 from kohate_core.text import nfc
 
 LONGEST_RUN = 3
+# The table has a cell for each run and label, so many labels get fewer rows.
 MOST_ROWS = 50_000
+MOST_ROWS_TIMES_LABELS = 500_000
 # Pseudo-counts: a run seen in a few rows says little.
 SMOOTHING = 6.0
 # Evidence is in log-odds, averaged over the run lengths.
@@ -36,7 +38,8 @@ def _runs(texts: list[str]) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
 
 class Lexicon:
     def __init__(self, labelled: Labelled) -> None:
-        labelled = labelled.take(sample_rows(len(labelled), MOST_ROWS, seed=0))
+        most = min(MOST_ROWS, MOST_ROWS_TIMES_LABELS // len(labelled.space.names))
+        labelled = labelled.take(sample_rows(len(labelled), most, seed=0))
         self.space = labelled.space
         texts, targets = [nfc(text) for text in labelled.texts], labelled.targets
         _, origins = joined_text(texts)

@@ -52,10 +52,14 @@ def differences(stored: Mapping[str, Any], wanted: Mapping[str, Any]) -> list[st
     return sorted(key for key in old.keys() | new.keys() if old.get(key) != new.get(key))
 
 
-def refuse_own_input(out: str | Path, *inputs: str | Path | None) -> None:
-    for given in inputs:
-        if given is not None and Path(given).exists() and Path(given).resolve() == Path(out).resolve():
-            raise KohateError(f"--out {out} is also an input, which would be lost. Choose another --out.")
+def refuse_own_input(out: str | Path, *inputs: object) -> None:
+    """A model or a table that lies in `out` could be replaced by what is written there."""
+    for given in (Path(each).resolve() for each in inputs if isinstance(each, str | Path)):
+        at_risk = given.is_dir() or (given.is_file() and given.name == "predictions.csv")
+        if at_risk and given.is_relative_to(Path(out).resolve()):
+            raise KohateError(
+                f"{given} is also an input, and --out {out} could replace it. Choose another --out."
+            )
 
 
 @contextmanager

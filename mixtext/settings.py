@@ -15,7 +15,7 @@ class MixTextSettings(Settings):
     alpha: float = Field(0.4, gt=0)
     """The mixing weight is the larger of λ and 1 − λ, with λ drawn from Beta(alpha, alpha)."""
     unlabeled_ratio: float = Field(3.0, gt=0)
-    """Unlabeled comments in a step for each labelled one. Past 2,000 labels it shrinks with the teacher's share."""
+    """Unlabeled comments in a step for each labelled one. Past 2,000 labels it shrinks in proportion."""
     views: int = Field(1, ge=0)
     """Views of each unlabeled comment in a step (the paper's K)."""
     view_weights: tuple[Annotated[float, Field(ge=0)], ...] = ()
@@ -23,7 +23,7 @@ class MixTextSettings(Settings):
     temperature: float = Field(0.7, gt=0)
     """Guesses are sharpened by this temperature."""
     unlabeled_weight: float = Field(3.0, ge=0)
-    """Weight of the KL term on unlabeled rows. It shrinks in the same way."""
+    """Weight of the KL term on unlabeled rows. Past 2,000 labels it shrinks too."""
     ramp: float = Field(0.1, ge=0, le=1)
     """The share of the steps over which that weight rises from 0."""
     entropy_weight: float = Field(0.0, ge=0)

@@ -18,6 +18,8 @@ class ScratchSettings(Settings):
     """Layers of that model."""
     width: int = Field(192, ge=32, multiple_of=32)
     """Its hidden size."""
+    learning_rate: float = Field(2e-3, gt=0)
+    """Its rate, in place of `mlm.fit.learning_rate`. It would ruin a pretrained model."""
 
 
 class MlmSettings(Settings):

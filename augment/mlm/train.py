@@ -37,6 +37,7 @@ def train_masked_lm(
     if settings.model == SCRATCH:
         tokenizer = learn_tokenizer(texts, settings.scratch.vocabulary)
         pretrained, has_head = new_masked_lm(tokenizer, settings.scratch), False
+        settings = settings.updated({"fit.learning_rate": settings.scratch.learning_rate})
     else:
         folder = locate(settings.model)
         tokenizer = TextTokenizer.load(folder)

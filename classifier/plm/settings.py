@@ -25,7 +25,7 @@ class PlmSettings(Settings):
     train_embeddings: bool = False
     """Also train the embedding tables, when no layer is frozen. A few labels touch few of their rows."""
     dropout: float = Field(0.0, ge=0, le=0.9)
-    """Dropout in the encoder and before the output layer. It shifts the features that the probe was fitted to."""
+    """Dropout in the encoder and the head. It shifts the features that the probe was fitted to."""
     pool_rows: int = Field(100_000, ge=1)
     """The most unlabeled comments that MixText draws from. The masked LM and the vectors read more."""
     fit: FitSettings = FitSettings(batch_size=16, epochs=4, min_steps=400, learning_rate=3e-5, average=0.2)

@@ -17,6 +17,7 @@ from classifier.textcnn.settings import TextCnnSettings
 from classifier.textcnn.syllable_reader import SyllableReader
 from classifier.textcnn.word_reader import WordReader
 from kohate_core.atomic import write_json
+from kohate_core.labels import Labelled
 from kohate_core.layered import Hidden, Inputs, Stream
 
 DESCRIPTION = "textcnn.json"
@@ -101,6 +102,11 @@ class TextCnn(Network):
         # Each row trains one path. Trained as a sum, each would only patch the other's errors.
         # Trained apart, they are an ensemble.
         return torch.where(torch.rand_like(logits[:, :1]) < NGRAM_SHARE, ngram_logits, logits)
+
+    def add_regression(self, labelled: Labelled) -> None:
+        """The last step of training on labels."""
+        if self.ngrams:
+            self.output.bias.data += self.ngrams.add_regression(labelled)
 
     def features(self, inputs: Inputs) -> Tensor:
         """The n-gram path is not among them: it goes round `output`."""

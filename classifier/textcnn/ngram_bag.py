@@ -4,11 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
+from scipy import sparse
 from torch import Tensor, nn
 
 from classifier.embeddings.words import code_points, room_left
+from classifier.linear import fit_regression
 from classifier.textcnn.bags import bag_sums
 from kohate_core.batching import Ragged, spans
+from kohate_core.labels import Labelled
 from kohate_core.layered import Inputs
 from kohate_core.text import to_jamo
 
@@ -16,6 +19,7 @@ SYLLABLE_NGRAMS, JAMO_NGRAMS = range(1, 4), range(2, 6)
 MULTIPLIER = np.uint32(0x9E3779B1)
 # Inputs have length 1 over hundreds of n-grams, so the path would learn too slowly at the common rate.
 GAIN = 2.0
+REGRESSION_STRENGTH, REGRESSION_WEIGHT = 6.0, 1.5
 
 
 class NgramBag(nn.Module):
@@ -34,6 +38,26 @@ class NgramBag(nn.Module):
         for start, stop in spans(len(texts), 2048):
             counts += np.bincount(self._distinct(texts[start:stop]).values, minlength=self.buckets)
         self.idf.copy_(torch.from_numpy(np.log((1 + len(texts)) / (1 + counts)) + 1))
+
+    @torch.no_grad()
+    def add_regression(self, labelled: Labelled) -> Tensor:
+        """Add a logistic regression's weights to the table, and return its bias.
+
+        AdamW overfits rare n-grams, and the exact L2 solution does not. Their sum beats either.
+        """
+        ngrams = self._distinct(labelled.texts)
+        used, columns = np.unique(ngrams.values, return_inverse=True)
+        values, rows = (
+            self.idf.cpu().numpy()[ngrams.values],
+            np.repeat(np.arange(len(ngrams)), ngrams.lengths),
+        )
+        values /= np.sqrt(np.bincount(rows, values**2))[rows]
+        regression = fit_regression(
+            sparse.csr_array((values, (rows, columns))), labelled, REGRESSION_STRENGTH
+        )
+        weight, bias = (REGRESSION_WEIGHT * torch.from_numpy(part).to(self.weight) for part in regression)
+        self.weight[torch.from_numpy(used)] += weight / GAIN
+        return bias
 
     def _distinct(self, texts: Sequence[str]) -> Ragged:
         """The buckets of each text, once each, so that a run of ㅋ does not drown the rest."""

@@ -72,9 +72,10 @@ def augment(
         return
     options |= {"views": views, "rate": rate, "protect": protect, "judge": judge, "report": report}
     result = kohate.augment(source, out, model=model, overwrite=overwrite, **options)
+    safety = "on" if result["label_safety"] else "off"
     say(
-        f"Read {result['rows']:,} rows and wrote {result['views']:,} views, {result['changed']:,} of them changed, "
-        f"with label safety {'on' if result['label_safety'] else 'off'}.\n"
+        f"Read {result['rows']:,} rows and wrote {result['views']:,} views, "
+        f"{result['changed']:,} of them changed, with label safety {safety}.\n"
         f"Candidates refused: {counted(result['rejections']) or 'none'}.",
         aside=True,
     )
@@ -147,7 +148,7 @@ def export(
     """Export a model with a model card, checked against the source model."""
     result = kohate.export(model, out, format=format, int8=int8, check=check, overwrite=overwrite)
     say(
-        f"On {result['texts']:,} comments the export agrees with the model on {result['agreement']:.1%} of labels, "
+        f"The export agrees with the model on {result['agreement']:.1%} of {result['texts']:,} comments, "
         f"and its scores differ by at most {result['largest_difference']:.2g}. It is in {out}."
     )
 

@@ -53,7 +53,8 @@ def augment(
     if world_size() > 1 and isinstance(source, str) and source == "-":
         raise KohateError("Several ranks cannot share standard input. Give a file.")
     table = one_table(source, config.data)
-    labelled = read_labels(table, config.data) if has_labels(table, config.data) else None
+    needs_labels = (config.augment.label_safety or report) and has_labels(table, config.data)
+    labelled = read_labels(table, config.data) if needs_labels else None
     identity = config.of("augment", "seed", "data") | {
         "rows": table.digest,
         "weights": model_identity(model),

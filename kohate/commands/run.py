@@ -16,7 +16,7 @@ from kohate_core.distributed import on_first_rank
 from kohate_core.errors import KohateError
 from kohate_core.labels import Labelled
 from kohate_core.progress import log
-from kohate_core.stage import Stage, Workspace, digest_path
+from kohate_core.stage import Stage, Workspace, digest_path, refuse_own_input
 
 
 def run(
@@ -35,6 +35,7 @@ def run(
     """Train a filter from labelled and unlabeled comments. Returns the metrics of its report."""
     flags = {"mlm.model": model, "plm.model": model, "train.labels_per_class": labels_per_class}
     config, out = resolve(options, flags, default_recipe()), Path(out)
+    refuse_own_input(out, config.mlm.model, config.plm.model, train, test, validation)
     files = Files.read(config.data, train, unlabeled, background, test, validation)
     splits = split(files, config)
     scored = test is not None or (is_task(train) and train != "mr")

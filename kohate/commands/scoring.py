@@ -70,7 +70,7 @@ def evaluate(
     from kohate.evaluation import evaluate_model
 
     config = resolve(options)
-    refuse_own_input(out, model, against)
+    refuse_own_input(out, model, against, source)
     classifier = Classifier.load(model)
     others = {str(against): Classifier.load(against)} if against else {}
     table = one_table(source, config.data, "test")

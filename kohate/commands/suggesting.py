@@ -56,13 +56,13 @@ def suggest(
 
     def spelt(chosen: np.ndarray) -> str:
         name = space.name(chosen)
-        return name if isinstance(name, str) else ",".join(name)
+        return name if isinstance(name, str) else ",".join(name) or "[]"
 
     labels, tasks = [""] * len(table), [""] * len(table)
     for row, target in zip(labelled.rows, labelled.targets, strict=True):
         labels[row] = spelt(target)
     for row, chosen in zip(labelled.rows[suspects], space.decide(probabilities[suspects]), strict=True):
-        tasks[row] = f"check: may be {spelt(chosen) or 'none of the labels'}"
+        tasks[row] = f"check: may be {spelt(chosen)}"
     order = np.r_[labelled.rows[suspects], np.setdiff1d(np.arange(len(table)), labelled.rows[suspects])]
     # The model's guess is not shown for new rows, since people tend to accept it.
     columns = {

@@ -2,6 +2,7 @@
 
 import random
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import chain
 from typing import TYPE_CHECKING, Any
@@ -21,6 +22,8 @@ from classifier.normalise import NORMALISERS
 from classifier.plm.network import Plm
 from classifier.teacher import start_from_probe, teacher_probabilities
 from classifier.textcnn.build import build_textcnn
+from classifier.textcnn.by_length import ByLength
+from classifier.textcnn.network import TextCnn
 from kohate.config import Config
 from kohate.inputs import Splits
 from kohate.stages.views import views_by_source
@@ -42,13 +45,16 @@ if TYPE_CHECKING:
 
 # On fewer rows, the best evaluation is mostly the luckiest one, so the last weights are kept.
 FEWEST_ROWS_TO_SELECT = 300
+FEWEST_ROWS_TO_GROUP = 16
+# Training reads this much of a text. One long post would otherwise set the size of its whole batch.
+TRAINED_CHARACTERS = 1000
 
 
 def train_network(
     splits: Splits, materials: "Materials", config: Config, method: str, space: Workspace
 ) -> dict[str, Any]:
     torch.manual_seed(config.seed)
-    normalise = NORMALISERS[config.train.normalisation]
+    normalise = _normaliser(config)
     labelled = with_identity_sentences(splits.train, config.train.identity_share, config.seed)
     views = _views(labelled, splits, materials, config)
     labelled = replace(labelled, texts=list(map(normalise, labelled.texts)))
@@ -57,9 +63,12 @@ def train_network(
     network, settings = _build(labelled, pool, materials, config)
     layers = mix_layers(network, config.mixtext.layers) if method != "supervised" else (network.depth,)
     trust = 1.0 if materials.teacher else config.mixtext.trust(len(labelled))
+    parts = world_size() * settings.accumulation
+    grouped_by_length = isinstance(network, TextCnn) and settings.batch_size >= FEWEST_ROWS_TO_GROUP * parts
+    model = ByLength(network) if grouped_by_length else network
     schedule = Schedule(
         labelled,
-        network.collate,
+        model.collate,
         config.mixtext.updated({"unlabeled_ratio": trust * config.mixtext.unlabeled_ratio}),
         layers,
         settings.batch_size,
@@ -68,7 +77,7 @@ def train_network(
         views,
         config.train.view_share,
         pool,
-        parts=world_size() * settings.accumulation,
+        parts=parts,
     )
     steps = settings.total_steps(len(labelled))
     validation = replace(splits.validation, texts=list(map(normalise, splits.validation.texts)))
@@ -80,9 +89,9 @@ def train_network(
 
     objective: Supervised
     if method == "mixtext":
-        objective = MixText(network, labelled.space, config.mixtext, trust)
+        objective = MixText(model, labelled.space, config.mixtext, trust)
     else:
-        objective = (TMix if method == "tmix" else Supervised)(network, labelled.space)
+        objective = (TMix if method == "tmix" else Supervised)(model, labelled.space)
     state = fit(
         objective,
         schedule,
@@ -94,6 +103,8 @@ def train_network(
         validate=(lambda: _validate(network, validation, settings)) if len(validation) else None,
         logs=space.logs,
     )
+    if isinstance(network, TextCnn) and not materials.teacher:
+        network.add_regression(labelled)
     on_first_rank(lambda: save_network(network, space.draft))
     name = f"TextCNN ({config.textcnn.variant})" if config.train.classifier == "textcnn" else config.plm.model
     how = (
@@ -108,11 +119,15 @@ def train_network(
     }
 
 
+def _normaliser(config: Config) -> Callable[[str], str]:
+    return lambda text: NORMALISERS[config.train.normalisation](text)[:TRAINED_CHARACTERS]
+
+
 def _views(
     labelled: Labelled, splits: Splits, materials: "Materials", config: Config
 ) -> dict[str, list[str]]:
     """Normalised views by their normalised source."""
-    normalise, chance = NORMALISERS[config.train.normalisation], random.Random(config.seed)
+    normalise, chance = _normaliser(config), random.Random(config.seed)
     views: dict[str, list[str]] = defaultdict(list)
     for source, texts in views_by_source(materials.views, splits).items() if materials.views else ():
         views[normalise(source)] += map(normalise, texts)

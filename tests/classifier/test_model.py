@@ -183,3 +183,13 @@ def test_loading_runs_no_code_from_the_folder(tmp_path, trained):
         file.write_text(json.dumps(json.loads(file.read_text()) | {"auto_map": classes}))
     assert Classifier.load(folder).predict("좋아요") == Classifier.load(trained("bert")).predict("좋아요")
     assert not marker.exists()
+
+
+@pytest.mark.parametrize("layer", [0, 1])
+def test_reading_a_batch_in_groups_changes_no_score(trained, layer):
+    from classifier.textcnn.by_length import ByLength
+
+    network = Classifier.load(trained("textcnn")).scorer.network
+    grouped, texts = ByLength(network), [*COMMENTS[:20], ""]
+    found = grouped.run_from(grouped.run_to(grouped.collate(texts), layer), layer)
+    torch.testing.assert_close(found, network(network.collate(texts)))
