@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from augment.mlm.settings import SCRATCH
 from classifier.metrics import macro_f1, paired_difference
 from classifier.model import Classifier
@@ -17,8 +19,9 @@ from kohate_core.corpus import DataSettings
 from kohate_core.progress import log
 from kohate_core.stage import Stage
 
-# On a few dozen validation rows the weaker model is often ahead by chance.
-SHARE_OF_RESAMPLES_TO_WIN = 0.8
+# On a few dozen validation rows the weaker model is often ahead on macro-F1 by chance. The baseline wins if
+# it leads in nearly all resamples, or in most of them and on the log loss too, which is far less noisy.
+NEARLY_ALL, MOST = 0.975, 0.8
 
 
 @dataclass(frozen=True)
@@ -101,14 +104,15 @@ def choose(trained: Classifier, baseline: Classifier, splits: Splits, config: Co
             "The trained model was kept. There are no validation rows to compare it with the baseline.",
         )
     truth = validation.targets
-    ours, theirs = (
-        model.space.decide(model.probabilities(validation.texts)) for model in (trained, baseline)
-    )
+    probabilities = [model.probabilities(validation.texts) for model in (trained, baseline)]
+    ours, theirs = map(validation.space.decide, probabilities)
     scores = macro_f1(truth, ours), macro_f1(truth, theirs)
     evidence = f"on {len(truth):,} validation rows its macro-F1 is {scores[0]:.3f}"
     evidence += f", and the baseline's {scores[1]:.3f}"
     if scores[0] >= scores[1]:
         return True, f"The trained model was kept: {evidence}."
-    if paired_difference(truth, theirs, ours).share_above_zero < SHARE_OF_RESAMPLES_TO_WIN:
+    our_loss, their_loss = (-np.log(np.where(truth, each, 1 - each) + 1e-9).mean() for each in probabilities)
+    needed = MOST if their_loss < our_loss else NEARLY_ALL
+    if paired_difference(truth, theirs, ours).share_above_zero < needed:
         return True, f"The trained model was kept: {evidence}, a gap that so few rows give by chance."
     return False, f"The linear baseline was kept in place of the trained model: {evidence}."
