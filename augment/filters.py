@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import regex
 
+from augment.endings import particle_fits
 from augment.lexicon import LONGEST_RUN, Lexicon
 from augment.pieces import Pieces, Script
 from augment.settings import AugmentSettings
@@ -102,6 +103,19 @@ def fragment(offer: Offer, live: np.ndarray) -> np.ndarray:
     return unsure & (offer.sites.inside_word[offer.chosen] & (not offer.inserting))[:, None]
 
 
+def grammar(offer: Offer, live: np.ndarray) -> np.ndarray:
+    """An ending keeps its kind, the end of a noun does not become one, and particles fit their word."""
+    if offer.inserting:
+        return np.zeros_like(live)
+    ending, kinds = offer.sites.ending[offer.chosen, None], offer.pieces.ending[offer.ids]
+    continues_word = ~offer.pieces.starts_word[offer.ids]
+    refused = continues_word & (kinds != ending) & (offer.script == Script.HANGUL)[:, None]
+    for mask, candidate in np.argwhere(live & ~refused).tolist():
+        before, fill, after = offer.context(mask, candidate)
+        refused[mask, candidate] = not (particle_fits(before, fill + after) and particle_fits(fill, after))
+    return refused
+
+
 def protected(offer: Offer, live: np.ndarray) -> np.ndarray:
     """A fill may not make a negation, a number, or anything else that could not be edited."""
     refused = np.zeros_like(live)
@@ -135,6 +149,7 @@ FILTERS: dict[str, Filter] = {
         neighbour,
         improbable,
         fragment,
+        grammar,
         protected,
         label,
     )

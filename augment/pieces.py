@@ -9,6 +9,7 @@ import numpy as np
 import regex
 from tokenizers import decoders, models
 
+from augment.endings import ending_kind
 from kohate_core.encoders.tokens import TextTokenizer
 from kohate_core.text import nfc
 
@@ -40,6 +41,7 @@ class Pieces:
     texts: list[str]
     starts_word: np.ndarray
     script: np.ndarray
+    ending: np.ndarray
     is_text: np.ndarray
     """False for special tokens, markers, and fragments of a character."""
     spelling: np.ndarray
@@ -64,6 +66,9 @@ class Pieces:
             texts,
             np.array([token.startswith(" ") for token in marked]),
             np.array([script_of(text) for text in texts], dtype=np.int8),
+            np.array(
+                [ending_kind(text) if "가" <= text[-1:] <= "힣" else 0 for text in texts], dtype=np.int8
+            ),
             is_text,
             np.array([numbers.setdefault(text.casefold(), len(numbers)) for text in texts]),
         )

@@ -16,6 +16,7 @@ FilterName = Literal[
     "neighbour",
     "improbable",
     "fragment",
+    "grammar",
     "protected",
     "label",
 ]
@@ -28,7 +29,7 @@ class AugmentSettings(Settings):
     """The share of tokens to mask. Above 0, at least one token of each text is masked."""
     operation: Literal["replace", "insert", "delete-swap"] = "replace"
     """`delete-swap` uses no fills. It is a cheap control for studies."""
-    candidates: int = Field(10, ge=1, le=1000)
+    candidates: int = Field(30, ge=1, le=1000)
     """How many of the model's top tokens are considered for a mask."""
     temperature: float = Field(0.0, ge=0)
     """0 takes the best candidate that passes the filters. Above 0, one of them is sampled."""
@@ -37,10 +38,10 @@ class AugmentSettings(Settings):
     min_probability: float = Field(0.01, ge=0, le=1)
     """The floor of the `improbable` filter."""
     min_fragment_probability: float = Field(0.15, ge=0, le=1)
-    """The floor of the `fragment` filter, for a token with more of its word after it."""
+    """The floor of the `fragment` filter, for a part of a word that is not its ending."""
     filters: tuple[FilterName, ...] = get_args(FilterName)
     """The candidate filters. A rejection is counted for the first one that makes it."""
-    attempts: int = Field(4, ge=1)
+    attempts: int = Field(6, ge=1)
     """Masks to try for a view that comes out unchanged, repeats another view, or fails the judge."""
     spread_masks: bool = True
     """Keep masks apart: fills of adjacent masks are chosen blind to each other."""

@@ -8,6 +8,7 @@ import regex
 import xxhash
 
 from augment.edits import Edit
+from augment.endings import ending_kind
 from augment.pieces import Script, script_of
 from kohate_core.batching import Ragged
 from kohate_core.encoders.tokens import TextTokenizer
@@ -56,7 +57,9 @@ class Sites:
     script: np.ndarray
     after_space: np.ndarray
     inside_word: np.ndarray
-    """Whether more letters of the same word follow."""
+    """Whether it is a part of a word, and not its ending."""
+    ending: np.ndarray
+    """Its kind of ending, where it is the last part of a word. Otherwise 0."""
     editable: np.ndarray
 
     @classmethod
@@ -80,7 +83,11 @@ class Sites:
         after_space = np.array([joined[place - 1].isspace() for place in start.tolist()], dtype=bool)
 
         lettered = np.isin(script, (Script.HANGUL, Script.LATIN))
-        inside_word = lettered & (script == np.roll(script, -1)) & (end == np.roll(start, -1))
+        continued = lettered & (script == np.roll(script, -1)) & (end == np.roll(start, -1))
+        closes_word = np.roll(continued, 1) & ~continued
+        ending = np.zeros(len(row), dtype=np.int8)
+        ending[closes_word] = [ending_kind(spelled[site]) for site in closes_word.nonzero()[0].tolist()]
+        inside_word = continued | (closes_word & (ending == 0))
 
         blocked = np.zeros(len(joined) + 1, dtype=bool)
         blocked[starts[tokens.values == tokenizer.unknown]] = True
@@ -107,6 +114,7 @@ class Sites:
             script,
             after_space,
             inside_word,
+            ending,
             editable,
         )
 

@@ -9,6 +9,9 @@ if TYPE_CHECKING:
     from augment.edits import View
 
 
+SHOWN_CANDIDATES = 8
+
+
 def say(message: str, aside: bool = False) -> None:
     """Print once, however many ranks run. An aside goes to standard error, clear of piped rows."""
     if os.environ.get("RANK", "0") == "0":
@@ -53,6 +56,6 @@ def show_views(source: str, views: "list[View]") -> None:
                     f"{text} {probability:.2f}" + (f" ({reason})" if reason else ""),
                     "dim" if reason else "green",
                 )
-                for text, probability, reason in candidates
+                for text, probability, reason in candidates[:SHOWN_CANDIDATES]
             )
             console.print(Text(f"    {old}: ") + Text(", ").join(offers))

@@ -30,6 +30,7 @@ REASONS = {
     "neighbour": "a copy of the token beside it",
     "improbable": "below the probability floor",
     "fragment": "an unsure fill in the middle of a word",
+    "grammar": "another kind of ending, or a particle that does not fit its word",
     "protected": "a negation, a number or other protected text",
     "label": "text that carries another label",
     "certainty": "the model was certain of another token",

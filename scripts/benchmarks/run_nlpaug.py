@@ -8,16 +8,16 @@ import time
 import numpy as np
 import torch
 from nlpaug.augmenter.word import ContextualWordEmbsAug
+from transformers import PreTrainedTokenizerBase
 
 if __name__ == "__main__":
     texts = json.load(sys.stdin)
     random.seed(0)
     np.random.seed(0)
     torch.manual_seed(0)
-    augmenter = ContextualWordEmbsAug(sys.argv[1], action="substitute", aug_p=0.1, aug_max=None, top_k=5)
-    tokenizer = augmenter.model.get_tokenizer()
     # transformers 5 dropped this method, which nlpaug calls.
-    tokenizer._convert_token_to_id = tokenizer.convert_tokens_to_ids
+    PreTrainedTokenizerBase._convert_token_to_id = lambda self, token: self.convert_tokens_to_ids(token)
+    augmenter = ContextualWordEmbsAug(sys.argv[1], action="substitute", aug_p=0.1, aug_max=None, top_k=5)
     started = time.perf_counter()
     views = [
         view for start in range(0, len(texts), 8) for view in augmenter.augment(texts[start : start + 8])

@@ -71,7 +71,7 @@ def test_a2_rare_characters_and_protected_words_stay(tiny, family):
 def test_a3_with_every_candidate_refused_the_original_stays(tmp_path):
     ((view,),) = offering(tmp_path, {"!": 1, "[UNK]": 1, "Good": 1}).views("배송이 너무 느려요", explain=True)
     assert (view.text, view.edits) == ("배송이 너무 느려요", ())
-    reasons = {candidate.text: candidate.rejected_by for candidate in dict(view.candidates)["너무"]}
+    reasons = {candidate.text: candidate.rejected_by for candidate in dict(view.candidates)["너무"][:3]}
     assert (reasons["!"], reasons["[UNK]"], reasons["Good"]) == ("symbol", "special", "script")
 
 

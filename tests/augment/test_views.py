@@ -100,3 +100,12 @@ def test_bad_arguments_name_their_cause(tiny):
         Augmenter.from_pretrained(tiny("bert"), veiws=2)
     with pytest.raises(KohateError, match="Text 1 is None"):
         Augmenter.from_pretrained(tiny("bert"))(["좋다", None])
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [("사과가", "사과도"), ("댓글도", "댓글이"), ("사과도", "사과가"), ("사과를", "사과를")],
+)
+def test_an_ending_keeps_its_kind_and_fits_its_word(tmp_path, source, expected):
+    offers = {"##다": 2, "##을": 1.8, "##이": 1.5, "##가": 1.2, "##도": 1}
+    assert offering(tmp_path, offers, protect=["사과", "댓글"])(source) == [expected]
