@@ -12,7 +12,7 @@ _AFTER_VOWEL = re.compile(r"(?:가|를|와|랑)(?![가-힣])")
 
 
 def ending_kind(piece: str) -> int:
-    """A number for each kind: subject or topic, object, adverbial, connective, final, modifier. 0 for none."""
+    """From 1: subject or topic, object, adverbial, connective, final, modifier. 0 for none of them."""
     match = _KINDS.fullmatch(piece)
     return (match and match.lastindex) or 0
 

@@ -3,8 +3,9 @@
 Everything that users import is here. Each name loads on first use, which keeps start-up quick.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from kohate_core.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from classifier.embeddings.vectors import Vectors as Vectors
@@ -45,9 +46,4 @@ _NAMES = {
 }
 _HOMES = {name: module for module, names in _NAMES.items() for name in names}
 __all__ = sorted(_HOMES)
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'kohate' has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name]), name)
+__getattr__ = lazy_exports(__name__, _HOMES)

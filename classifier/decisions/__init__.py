@@ -1,7 +1,8 @@
 """From a model's logits to probabilities, labels, and allow, review or block."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from kohate_core.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from classifier.decisions.abuse import abuse_score, is_abusive
@@ -13,15 +14,10 @@ __all__ = ["DecisionSettings", "Policy", "abuse_score", "fit_policy", "is_abusiv
 
 # Loaded on first use, so that reading the settings imports neither numpy nor scipy.
 _MODULES = {
-    "DecisionSettings": "settings",
-    "Policy": "policy",
-    "abuse_score": "abuse",
-    "fit_policy": "fitting",
-    "is_abusive": "abuse",
+    "DecisionSettings": ".settings",
+    "Policy": ".policy",
+    "abuse_score": ".abuse",
+    "fit_policy": ".fitting",
+    "is_abusive": ".abuse",
 }
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _MODULES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+__getattr__ = lazy_exports(__name__, _MODULES)

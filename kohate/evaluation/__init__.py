@@ -1,7 +1,8 @@
 """Score a model on labelled rows, run the pre-launch checks, and write the report."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from kohate_core.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from kohate.evaluation.columns import prediction_columns
@@ -12,14 +13,9 @@ __all__ = ["ReportSettings", "check_report_inputs", "evaluate_model", "predictio
 
 # Loaded on first use, so that reading the settings imports nothing heavy.
 _MODULES = {
-    "ReportSettings": "settings",
-    "check_report_inputs": "evaluate",
-    "evaluate_model": "evaluate",
-    "prediction_columns": "columns",
+    "ReportSettings": ".settings",
+    "check_report_inputs": ".evaluate",
+    "evaluate_model": ".evaluate",
+    "prediction_columns": ".columns",
 }
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _MODULES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+__getattr__ = lazy_exports(__name__, _MODULES)

@@ -1,9 +1,9 @@
 """Corpus files: one reader, one writer, labels and deduplication."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from kohate_core.corpus.settings import DataSettings
+from kohate_core.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from kohate_core.corpus.cleaning import clean_texts, deduplicate
@@ -29,22 +29,16 @@ __all__ = [
 ]
 
 _HOMES = {
-    "Source": "reading",
-    "Table": "table",
-    "Texts": "texts",
-    "add_columns": "table",
-    "check_output": "writing",
-    "clean_texts": "cleaning",
-    "deduplicate": "cleaning",
-    "has_labels": "labelling",
-    "read_labels": "labelling",
-    "read_table": "reading",
-    "write_table": "writing",
+    "Source": ".reading",
+    "Table": ".table",
+    "Texts": ".texts",
+    "add_columns": ".table",
+    "check_output": ".writing",
+    "clean_texts": ".cleaning",
+    "deduplicate": ".cleaning",
+    "has_labels": ".labelling",
+    "read_labels": ".labelling",
+    "read_table": ".reading",
+    "write_table": ".writing",
 }
-
-
-def __getattr__(name: str) -> Any:
-    # Imported on first use, so that loading the settings does not load Arrow and NumPy.
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+__getattr__ = lazy_exports(__name__, _HOMES)
