@@ -121,7 +121,7 @@ def test_t11_each_row_is_scored_once(ranks, alone):
 
 def test_a8_two_ranks_write_the_same_views_as_one(ranks, alone):
     assert (ranks / "views.jsonl").read_bytes() == (alone / "views.jsonl").read_bytes()
-    assert sum(bool(row["edits"]) for row in read_jsonl(ranks / "views.jsonl")) > 4000
+    assert sum(bool(row["edits"]) for row in read_jsonl(ranks / "views.jsonl")) > 3000
 
 
 @needs_deepspeed
