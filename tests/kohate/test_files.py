@@ -117,7 +117,7 @@ def through(cli, tiny, trained):
                 [
                     line
                     for line in shown.splitlines()
-                    if line.lower().startswith(("length", "class", "unknown"))
+                    if line.strip().startswith(("Characters", "Classes", "Unknown", "Labelled"))
                 ],
             )
         return (
