@@ -15,6 +15,7 @@ from kohate.inputs import Files, Sources, listed, texts_of
 from kohate_core.batching import sample_rows
 from kohate_core.corpus import Source, add_columns, check_output, clean_texts, read_labels, write_table
 from kohate_core.corpus.cleaning import fingerprint
+from kohate_core.corpus.labelling import label_columns
 
 SCORED_ROWS = {"plm": 10_000, "textcnn": 200_000, "linear": 200_000}
 CHECKED_SHARE = 0.05
@@ -76,7 +77,7 @@ def suggest(
     kept = [
         name
         for name in table.columns
-        if name not in (table.text_column, "label", "to_do", *config.data.label_column)
+        if name not in (table.text_column, "label", "to_do", *label_columns(table, config.data, space))
     ]
     others = table.arrow.select(kept).take(pa.array([None] * len(fresh) + order.tolist(), pa.int64()))
     write_table(

@@ -22,7 +22,7 @@ RowLabels = list[tuple[str, ...] | None]
 
 def has_labels(table: Table, settings: DataSettings) -> bool:
     try:
-        columns = _label_columns(table, settings, None)
+        columns = label_columns(table, settings, None)
     except MissingColumnError as error:
         if settings.label_column:
             log.warning(f"Reading no labels. {error}")
@@ -32,7 +32,7 @@ def has_labels(table: Table, settings: DataSettings) -> bool:
 
 def read_labels(table: Table, settings: DataSettings, space: LabelSpace | None = None) -> Labelled:
     """The rows that have a label, in order. With `space`, labels are mapped onto it."""
-    columns = _label_columns(table, settings, space)
+    columns = label_columns(table, settings, space)
     if len(columns) > 1:
         labels, found = _from_flags(table, columns, settings), LabelSpace(tuple(columns), multi_label=True)
     else:
@@ -49,7 +49,7 @@ def read_labels(table: Table, settings: DataSettings, space: LabelSpace | None =
     return Labelled(texts, _targets(labels, space, table.name)[rows], space, np.array(rows, dtype=np.int64))
 
 
-def _label_columns(table: Table, settings: DataSettings, space: LabelSpace | None) -> list[str]:
+def label_columns(table: Table, settings: DataSettings, space: LabelSpace | None) -> list[str]:
     def find(*ranks: tuple[str, ...]) -> str | None:
         return find_column(table.columns, ranks, table.name, "--label-column")
 

@@ -151,7 +151,7 @@ def test_suggest_writes_a_workbook_that_train_reads_back(tmp_path, trained, cli)
     )
     files = (
         "--train",
-        write_csv(tmp_path / "train.csv", rows),
+        write_csv(tmp_path / "train.csv", rows, ("댓글", "라벨")),
         "--unlabeled",
         pool,
         "--out",
