@@ -207,7 +207,7 @@ def _check_classes(labelled: Labelled, name: str) -> list[str]:
     for label, size in zip(space.names, sizes, strict=True):
         if size == 0 and (not space.multi_label or not len(labelled)):
             raise KohateError(
-                f"No row of {name} with the label '{label}' is left once duplicates, conflicting labels and "
+                f"No row of {name} with the label '{label}' is left once blanks, duplicates, conflicts and "
                 "test text are removed. Is the test file a part of the training file?"
             )
         if size < FEWEST_TO_SPLIT:
