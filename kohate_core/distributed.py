@@ -1,6 +1,8 @@
 """The ranks that `accelerate launch` started. A single process imports no torch here."""
 
+import atexit
 import os
+import time
 from collections.abc import Callable
 from datetime import timedelta
 from functools import cache
@@ -12,6 +14,7 @@ T = TypeVar("T")
 
 # Ranks wait while the first one trains vectors or writes a report.
 PATIENCE = timedelta(hours=6)
+SETTLING_SECONDS = 1.0
 
 
 def rank() -> int:
@@ -52,6 +55,9 @@ def join() -> None:
     """Connect this process to its peers, once."""
     if world_size() > 1:
         new_accelerator()
+        # gloo's threads need the GIL to release the last collective's tensors. If they ask for it after the
+        # interpreter has begun to shut down, a finished rank aborts. A barrier would only be one more such.
+        atexit.register(time.sleep, SETTLING_SECONDS)
 
 
 def gather(value: T) -> list[T]:
