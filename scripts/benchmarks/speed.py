@@ -38,7 +38,9 @@ def measure(case: str, side: str, model: str) -> dict[str, float]:
 def child(case: str, side: str, model: str) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         result = getattr(speed_cases, f"{case}_{side}")(model, Path(scratch))
-    peak = max(resource.getrusage(who).ru_maxrss for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+    # This process's own ru_maxrss would start from its parent's. VmHWM does not, but only Linux has it.
+    own = int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
+    peak = max(own, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
     print(json.dumps({**result._asdict(), "gigabytes": peak / 1e6}))
 
 
