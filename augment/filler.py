@@ -13,10 +13,11 @@ from augment.settings import AugmentSettings
 from augment.sites import Sites
 from kohate_core.batching import Ragged, batches_by_length
 from kohate_core.encoders.hub import locate
+from kohate_core.encoders.inference import for_inference
 from kohate_core.encoders.loading import load_masked_lm, token_limit
 from kohate_core.encoders.tokens import TextTokenizer
 from kohate_core.errors import KohateError
-from kohate_core.hardware import autocast, device, for_inference, to_device
+from kohate_core.hardware import autocast, device, to_device
 
 WINDOW_TOKENS = 126
 KOREAN_SCRIPTS = (Script.HANGUL, Script.JAMO, Script.SYMBOL)
@@ -37,7 +38,7 @@ class Filler:
         self.decoder = pretrained.get_output_embeddings()
         self.pieces = Pieces.of(self.tokenizer, self.decoder.out_features)
         self.model = MaskedLm(pretrained)
-        self.precision = for_inference(self.model, settings.precision, self.model.encoder.width)
+        self.precision = for_inference(self.model, self.model.encoder, self.tokenizer, settings.precision)
         # The head now stops short of the vocabulary, which `_top` applies in whole or in part.
         for module in list(self.model.head.modules()):
             for child_name, child in list(module.named_children()):

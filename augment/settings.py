@@ -54,7 +54,7 @@ class AugmentSettings(Settings):
     label_safety: bool = True
     """Where there are labels, learn which text carries them, and leave that text alone."""
     precision: Literal["auto", "bf16", "fp32"] = "auto"
-    """`auto` is bf16 where the hardware has it and the model is large enough to gain."""
+    """`auto` is int8 or bf16, where the hardware has it and the model is large enough to gain."""
     batch_tokens: int = Field(2048, ge=1)
     """Tokens in one pass through the model."""
 

@@ -3,6 +3,7 @@
 import random
 import re
 import tomllib
+from functools import cache
 
 import numpy as np
 
@@ -37,25 +38,48 @@ def _agree(match: re.Match[str]) -> str:
     return match[1] + match[2 if (ord(match[1]) - 0xAC00) % 28 else 3]
 
 
+@cache
+def _parts() -> dict[str, list[str]]:
+    return tomllib.loads(bundled("identity_training.toml").read_text(encoding="utf-8"))
+
+
+def _filled(frame: str, group: str) -> str:
+    return _PARTICLE.sub(_agree, frame.replace("{group}", group))
+
+
+def group_names() -> list[str]:
+    return _parts()["groups"]
+
+
+def probe_sentences() -> list[str]:
+    """Harmless sentences that name a group, in frames that no training row has."""
+    return [_filled(frame, group) for frame in _parts()["probes"] for group in group_names()]
+
+
+def can_protect_groups(labelled: Labelled) -> bool:
+    """The sentences are Korean, and need a harmless label."""
+    korean = sum(bool(_SYLLABLES.search(text)) for text in labelled.texts) > len(labelled) / 2
+    return korean and labelled.space.clean is not None
+
+
 def with_identity_sentences(labelled: Labelled, share: float, seed: int) -> Labelled:
     """Add harmless rows that name a group. Half are set phrases, and half join one to a real clean row."""
     space = labelled.space
-    korean = sum(bool(_SYLLABLES.search(text)) for text in labelled.texts) > len(labelled) / 2
     count = min(MOST_IDENTITY_SENTENCES, round(share * len(labelled)))
-    if space.clean is None or not korean or not count:
+    if not count or not can_protect_groups(labelled):
         return labelled
     target = np.array([name == space.clean for name in space.names])
     clean = [
         text for text, row in zip(labelled.texts, labelled.targets, strict=True) if (row == target).all()
     ]
-    parts = tomllib.loads(bundled("identity_training.toml").read_text(encoding="utf-8"))
+    parts = _parts()
     chance = random.Random(seed)
     groups = chance.sample(parts["groups"], len(parts["groups"]))
     sentences = []
     for number in range(count):
         joined = bool(clean) and chance.random() < 0.5
         frame = chance.choice(parts["openings" if joined else "sentences"])
-        sentence = _PARTICLE.sub(_agree, frame.replace("{group}", groups[number % len(groups)]))
+        sentence = _filled(frame, groups[number % len(groups)])
         sentences.append(f"{sentence} {chance.choice(clean)}" if joined else sentence)
     targets = np.vstack([labelled.targets, np.tile(target, (count, 1))])
     return Labelled(labelled.texts + sentences, targets, space, np.r_[labelled.rows, np.full(count, -1)])

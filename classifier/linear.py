@@ -20,6 +20,9 @@ class Regression(NamedTuple):
     def logits(self, features: Any) -> np.ndarray:
         return np.asarray(features @ self.weight + self.bias)
 
+    def times(self, factor: float) -> "Regression":
+        return Regression(self.weight * factor, self.bias * factor)
+
 
 def fit_regression(features: Any, labelled: Labelled, strength: float) -> Regression:
     """Classes are weighted equally. `strength` is scikit-learn's C."""

@@ -12,7 +12,7 @@ from kohate_core.atomic import write_text
 from kohate_core.errors import KohateError
 from kohate_core.labels import LabelSpace
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "kohate.json"
 
 

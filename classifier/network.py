@@ -7,12 +7,16 @@ from typing import Self
 
 from torch import Tensor, nn
 
+from classifier.linear import Regression
+from classifier.ngram_bag import NgramBag
 from kohate_core.layered import Inputs, LayeredModel
 
 
 class Network(LayeredModel):
     output: nn.Linear
     """The last layer, from `features` to logits."""
+    ngrams: NgramBag | None
+    """A linear path that goes round `output`."""
     window: int
     """The most characters of one text that are read at once. Longer text is windowed by the caller."""
     batch_characters: int
@@ -28,6 +32,14 @@ class Network(LayeredModel):
 
     def remember(self, texts: Iterable[str]) -> None:
         """Training will see only these texts, so work that never changes may be done once."""
+
+    @abstractmethod
+    def add_ngram_model(self, bag: NgramBag, regression: Regression) -> None:
+        """The last step of training on labels. Fitted apart, the two make an ensemble."""
+
+    @abstractmethod
+    def adjust(self, change: Regression) -> None:
+        """Add a linear model over the buckets of `ngrams` to the logits."""
 
     @abstractmethod
     def save_description(self, folder: Path) -> None:

@@ -13,7 +13,8 @@ from classifier.network import Network
 from classifier.plm.network import Plm
 from classifier.textcnn.network import TextCnn
 from kohate_core.batching import in_batches
-from kohate_core.hardware import Precision, autocast, device, for_inference, to_device
+from kohate_core.encoders.inference import for_inference
+from kohate_core.hardware import Precision, autocast, device, to_device
 from kohate_core.layered import Inputs
 
 NETWORKS: dict[str, type[Network]] = {"plm": Plm, "textcnn": TextCnn}
@@ -48,7 +49,7 @@ class NeuralScorer:
         self.kind, self.network, self.window = kind, network.to(device()).eval(), network.window
         self.precision: Precision = "fp32"
         if isinstance(network, Plm):
-            self.precision = for_inference(network.encoder, precision, network.width)
+            self.precision = for_inference(network.encoder, network.encoder, network.tokenizer, precision)
 
     @classmethod
     def load(cls, kind: str, folder: Path, precision: Precision) -> Self:

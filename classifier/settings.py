@@ -29,6 +29,12 @@ class TrainSettings(Settings):
     """Views of each labelled row with words disguised in ways that cannot be undone."""
     identity_share: float = Field(0.1, ge=0, le=1)
     """Harmless sentences that name an identity group, added as a share of the labelled rows."""
+    neutral_names: bool = True
+    """After training, take out what the n-gram path can of the model's bias against groups' names."""
+    seed_words: tuple[str, ...] = ()
+    """Your own list of abusive words. The teacher learns what comments with such words have in common."""
+    bundled_seed_words: bool = True
+    """Use kohate's list of Korean abuse too."""
     linear_strength: float = Field(3.0, gt=0)
     """The baseline's inverse regularisation, scikit-learn's C."""
 

@@ -1,64 +1,108 @@
-"""Linear models on features learnt without labels. With few labels they beat a network trained alone."""
+"""Linear models with features learnt from unlabeled text. With few labels they beat a network trained alone.
+
+Unlabeled text gives directions in feature space, and the labels only have to weigh them. Each direction is
+linear in the features, so the result folds back into one weight for each feature.
+"""
 
 from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
-import torch
 from scipy import sparse
+from scipy.special import softmax
 
 from classifier.decisions.policy import Policy
-from classifier.linear import fit_regression
-from classifier.ngrams import Tfidf
-from classifier.plm.network import Plm
-from kohate_core.labels import Labelled
+from classifier.linear import Regression, fit_regression
+from kohate_core.labels import Labelled, LabelSpace
 
-PROBE_STRENGTH = 1.0
-# So strong a penalty leaves the probe's logits small. Training would bend the encoder to widen them.
-PROBE_GAIN = 2
-TEACHER_STRENGTH = 0.6
-
-
-def start_from_probe(network: Plm, features: np.ndarray, labelled: Labelled) -> None:
-    """Set the head to a logistic regression. The first rows of `features` are the labelled ones."""
-    centre, scale = features.mean(0), features.std(0) + 1e-6
-    regression = fit_regression(
-        (features[: len(labelled)] - centre) / scale, labelled, PROBE_STRENGTH / len(centre)
-    )
-    tensors = (network.centre, network.scale, network.output.weight, network.output.bias)
-    with torch.no_grad():
-        for tensor, values in zip(
-            tensors,
-            (centre, scale, PROBE_GAIN * regression.weight.T, PROBE_GAIN * regression.bias),
-            strict=True,
-        ):
-            tensor.copy_(torch.from_numpy(values))
+STRENGTH = 0.6
+# The mean squared length of each block of features, which sets its say in the regression.
+NGRAMS, SMOOTHED_VECTORS, NGRAM_SEEDS = 6.0, 1.0, 0.4
+ENCODED, ENCODED_SEEDS = 1.6, 0.3
+NGRAM_SEED_PENALTY, ENCODED_SEED_PENALTY = 1.0, 30.0
+FOLDS, MOST_ROWS_TO_FOLD = 5, 2000
+BALANCE_SHARPNESS, BALANCE_ROUNDS = 1.5, 100
 
 
-def _standardised(block: np.ndarray, weight: float) -> np.ndarray:
-    """With a mean squared length of `weight`. That of a row of TF-IDF is 2."""
-    return (block - block.mean(0)) / (block.std(0) + 1e-6) * (weight / block.shape[1]) ** 0.5
+class Directions(NamedTuple):
+    matrix: np.ndarray
+    """`[features, directions]`."""
+    say: float
 
 
-def teacher_probabilities(
-    labelled: Labelled, pool: Sequence[str], encoded: np.ndarray | None, vectors: np.ndarray | None
-) -> np.ndarray:
-    """Guesses for the pool. The encoder's features and the mean word vectors have the labelled rows first."""
-    count, texts = len(labelled), [*labelled.texts, *pool]
-    tfidf = Tfidf.fit(texts, fewest_rows=1 + len(texts) // 6000).transform(texts)
-    blocks = [] if encoded is None else [_standardised(encoded, 2)]
+def fit_ngrams(
+    ngrams: sparse.csr_array, labelled: Labelled, seeds: np.ndarray, vectors: np.ndarray | None
+) -> Regression:
+    """Every argument has the labelled rows first. `vectors` are the texts' mean word vectors."""
+    directions = _towards_seeds(ngrams, seeds, NGRAM_SEED_PENALTY, NGRAM_SEEDS)
     if vectors is not None:
         # Each n-gram takes the mean vector of the comments that hold it, which carries over to rare words.
-        of_ngrams = tfidf.T @ (vectors - vectors.mean(0)) / np.maximum(tfidf.sum(0), 1e-6)[:, None]
-        blocks += [_standardised(vectors, 0.5), _standardised(tfidf @ of_ngrams, 0.5)]
-    features = sparse.hstack([tfidf[:count], *(block[:count] for block in blocks)], format="csr")
-    regression = fit_regression(features, labelled, TEACHER_STRENGTH)
-    ngram_weight, *weights = np.split(
-        regression.weight, np.cumsum([part.shape[1] for part in (tfidf, *blocks)])
-    )
-    logits = tfidf[count:] @ ngram_weight + regression.bias
-    logits += sum(block[count:] @ weight for block, weight in zip(blocks, weights, strict=False))
-    if not labelled.space.multi_label:
-        # The fewer the labels, the flatter the regression. A fixed spread keeps the guesses of use.
-        logits -= logits.mean(1, keepdims=True)
-        logits /= np.sqrt(np.square(logits).mean()) + 1e-6
-    return Policy().calibrate(logits, labelled.space)
+        smoothed = ngrams.T @ (vectors - vectors.mean(0)) / np.maximum(ngrams.sum(0), 1e-6)[:, None]
+        directions.append(Directions(smoothed, SMOOTHED_VECTORS))
+    return _regress(ngrams, NGRAMS, directions, labelled)
+
+
+def fit_probe(standardised: np.ndarray, labelled: Labelled, seeds: np.ndarray) -> Regression:
+    """On an encoder's features, with the labelled rows first."""
+    width = standardised.shape[1]
+    directions = _towards_seeds(standardised, seeds, ENCODED_SEED_PENALTY * width, ENCODED_SEEDS)
+    return _regress(standardised, ENCODED / width, directions, labelled)
+
+
+def _towards_seeds(features: Any, seeds: np.ndarray, penalty: float, say: float) -> list[Directions]:
+    """What comments with seed words have in common. The labels decide whether that marks any class."""
+    from sklearn.linear_model import Ridge
+
+    if seeds.min() == seeds.max():
+        return []
+    return [Directions(Ridge(penalty, tol=1e-3).fit(features, seeds).coef_[:, None], say)]
+
+
+def _regress(features: Any, say: float, directions: Sequence[Directions], labelled: Labelled) -> Regression:
+    matrix = np.zeros((features.shape[1], 0), dtype=np.float32)
+    for block in directions:
+        deviation = (features @ block.matrix).std(0) + 1e-9
+        matrix = np.hstack([matrix, block.matrix / deviation * (block.say / len(deviation)) ** 0.5])
+    centre = features.mean(0) @ matrix
+    own = features[: len(labelled)]
+    used = np.flatnonzero(abs(own).sum(0))
+    blocks = [own[:, used] * say**0.5, own @ matrix - centre]
+    design = sparse.hstack(blocks, format="csr") if sparse.issparse(own) else np.hstack(blocks)
+    fitted = fit_regression(design, labelled, STRENGTH)
+    direct, along = np.split(fitted.weight, [len(used)])
+    weight = matrix @ along
+    weight[used] += direct * say**0.5
+    bias = fitted.bias - centre @ along + _held_out_balance(design, labelled)
+    return Regression(weight.astype(np.float32), bias.astype(np.float32))
+
+
+def _held_out_balance(design: Any, labelled: Labelled) -> np.ndarray | float:
+    """A bias that evens the classes out on rows that the regression has not seen.
+
+    With few labels it learns each row by heart, and then favours the class whose new rows look most alike.
+    """
+    from sklearn.model_selection import StratifiedKFold
+
+    sizes, classes = labelled.targets.sum(0), labelled.targets.argmax(1)
+    if labelled.space.multi_label or sizes.min() < FOLDS or len(labelled) > MOST_ROWS_TO_FOLD:
+        return 0.0
+    logits = np.empty(labelled.targets.shape)
+    for known, new in StratifiedKFold(FOLDS).split(classes, classes):
+        logits[new] = fit_regression(design[known], labelled.take(known), STRENGTH).logits(design[new])
+    sharpness, bias = BALANCE_SHARPNESS / spread(logits), np.zeros(len(sizes))
+    for _ in range(BALANCE_ROUNDS):
+        bias -= np.log((1 / sizes[classes]) @ softmax(sharpness * (logits + bias), 1) + 1e-9) / sharpness
+    return bias - bias.mean()
+
+
+def spread(logits: np.ndarray) -> float:
+    return float(logits.var(1).mean()) ** 0.5 + 1e-6
+
+
+def gain(logits: np.ndarray, space: LabelSpace) -> float:
+    """The fewer the labels, the flatter a regression. This factor gives its logits a spread of 1."""
+    return 1.0 if space.multi_label else 1 / spread(logits)
+
+
+def guesses(logits: np.ndarray, space: LabelSpace) -> np.ndarray:
+    return Policy().calibrate(logits * gain(logits, space), space)

@@ -20,6 +20,7 @@ from kohate_core.stage import digest
 from kohate_core.text import nfc
 
 MOST_VALIDATION_ROWS = 2000
+MOST_RAW_ROWS = 60_000
 FEWEST_TO_SPLIT = 4
 
 Sources = Source | Sequence[Source] | None
@@ -142,6 +143,8 @@ class Splits:
     train: Labelled
     validation: Labelled
     pool: list[str]
+    raw: list[str]
+    """Unlabeled text for the teacher's n-grams, which can read far more than a network."""
     counts: dict[str, int]
     notes: list[str]
 
@@ -188,6 +191,7 @@ def split(files: Files, config: Config, not_for_validation: np.ndarray | None = 
     )
     most = config.plm.pool_rows if settings.classifier == "plm" else config.textcnn.pool_rows
     pool = rest.take(sample_rows(len(rest), most, config.seed).tolist())
+    raw = rest.take(sample_rows(len(rest), MOST_RAW_ROWS, config.seed).tolist())
     if missing := len(files.train) - len(everything):
         counts["rows with no label, used as unlabeled text"] = missing
     if files.leaks:
@@ -196,7 +200,7 @@ def split(files: Files, config: Config, not_for_validation: np.ndarray | None = 
     counts |= _account("unlabeled rows", len(spare) + sum(map(len, files.unlabeled)), dropped)
     counts["unlabeled rows in the pool"] = len(pool)
     log.info("%s.", describe_counts(counts))
-    return Splits(files, labelled, validation, pool, counts, notes)
+    return Splits(files, labelled, validation, pool, raw, counts, notes)
 
 
 def _check_classes(labelled: Labelled, name: str) -> list[str]:

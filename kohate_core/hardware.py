@@ -7,13 +7,16 @@ from typing import Any, Literal
 import torch
 
 Precision = Literal["auto", "bf16", "fp32"]
-# Narrower models spend their time outside the matrix products, so bf16 would only cost them accuracy.
-NARROWEST_FOR_BF16 = 256
+# oneDNN keeps a kernel and its buffers for each shape that it has seen, 1,024 of them if left alone.
+# Nearly every batch has a new shape, so that would take gigabytes and save nothing.
+KERNEL_CACHES = {"ONEDNN_PRIMITIVE_CACHE_CAPACITY": "64", "LRU_CACHE_CAPACITY": "64"}
 
 
 def device() -> torch.device:
     if torch.cuda.is_available():
         return torch.device("cuda", int(os.environ.get("LOCAL_RANK", "0")))
+    for name, capacity in KERNEL_CACHES.items():
+        os.environ.setdefault(name, capacity)
     return torch.device("cpu")
 
 
@@ -39,16 +42,3 @@ def to_device(value: Any, target: torch.device) -> Any:
     if hasattr(value, "_make"):
         return value._make(to_device(item, target) for item in value)
     return value
-
-
-def for_inference(model: torch.nn.Module, precision: Precision, width: int) -> Precision:
-    """Move a model to the device and cast its products' weights once. Returns the precision to run in."""
-    model.to(device()).eval().requires_grad_(False)
-    if not uses_bf16(precision) or (precision == "auto" and width < NARROWEST_FOR_BF16):
-        return "fp32"
-    for module in model.modules():
-        if isinstance(module, torch.nn.Linear):
-            # New parameters, so that an embedding tied to this weight keeps its precision.
-            for name, weight in list(module.named_parameters()):
-                setattr(module, name, torch.nn.Parameter(weight.bfloat16(), requires_grad=False))
-    return "bf16"

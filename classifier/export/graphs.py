@@ -12,6 +12,7 @@ from classifier.linear import LinearScorer
 from classifier.neural import NETWORKS
 from classifier.plm.network import Plm
 from kohate_core.batching import Ragged
+from kohate_core.encoders.packing import Padded
 from kohate_core.layered import Inputs, Stream
 
 
@@ -23,8 +24,8 @@ class PlmGraph(nn.Module):
     def forward(self, inputs: Inputs) -> Tensor:
         encoder, ids, mask = self.network.encoder, inputs["input_ids"], inputs["attention_mask"]
         states = encoder.embed(ids, torch.arange(ids.shape[1]).expand_as(ids))
-        states = encoder.run_layers(states, mask[:, None, None, :] > 0, 0, encoder.depth)
-        return self.network.classify(Stream(states, mask.float()))
+        states = encoder.run_layers(states, Padded(mask[:, None, None, :] > 0), 0, encoder.depth)
+        return self.network.with_ngrams(self.network.classify(Stream(states, mask.float())), inputs)
 
 
 class LinearGraph(nn.Module):

@@ -11,7 +11,9 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
 from classifier.convolution import ConvolutionBlock
+from classifier.linear import Regression
 from classifier.network import Network
+from classifier.ngram_bag import NgramBag
 from classifier.plm.settings import Head, PlmSettings
 from kohate_core.batching import batches_by_length
 from kohate_core.encoders.encoder import Encoder
@@ -24,6 +26,10 @@ from kohate_core.progress import progress_bar
 
 MEMORY_BYTES = 3 << 30
 PAPER_MIX_LAYERS = (7 / 12, 9 / 12, 1.0)
+
+# A strong penalty leaves a probe's logits small. Training would bend the encoder to widen them.
+PROBE_GAIN = 2
+NGRAM_SHARE = 0.5
 
 
 class _Memory(dict[str, Tensor]):
@@ -46,6 +52,7 @@ class Plm(Network):
         self.head_rate = 1.0
         self.precision: Precision = "fp32"
         self.memory = _Memory()
+        self.ngrams = None
         width = self.width
         self.hidden_layer: nn.Module = nn.Identity()
         if head == "cnn":
@@ -81,7 +88,30 @@ class Plm(Network):
     def parameter_rates(self) -> dict[str, float]:
         return {"output.": self.head_rate, "hidden_layer.": self.head_rate}
 
+    @torch.no_grad()
+    def start_head(self, centre: np.ndarray, scale: np.ndarray, probe: Regression) -> None:
+        """Set the head to a regression on the features, standardised by `centre` and `scale`."""
+        weight, bias = probe.times(PROBE_GAIN)
+        tensors = (self.centre, self.scale, self.output.weight, self.output.bias)
+        for tensor, values in zip(tensors, (centre, scale, weight.T, bias), strict=True):
+            tensor.copy_(torch.from_numpy(values))
+
+    @torch.no_grad()
+    def add_ngram_model(self, bag: NgramBag, regression: Regression) -> None:
+        self.ngrams = bag.to(self.centre.device)
+        for weight in self.output.parameters():
+            weight.mul_(1 - NGRAM_SHARE)
+        self.adjust(regression.times(NGRAM_SHARE))
+
+    def adjust(self, change: Regression) -> None:
+        assert self.ngrams
+        self.ngrams.add(change.weight)
+        self.output.bias.data += torch.from_numpy(change.bias).to(self.output.bias)
+
     def collate(self, texts: Sequence[str]) -> Inputs:
+        return self._collate_tokens(texts) | (self.ngrams.collate(texts) if self.ngrams else {})
+
+    def _collate_tokens(self, texts: Sequence[str]) -> Inputs:
         if self.memory and all(text in self.memory for text in texts):
             rows = [self.memory[text] for text in texts]
             states = pad_sequence(rows, batch_first=True)
@@ -120,6 +150,12 @@ class Plm(Network):
     def run_from(self, hidden: Hidden, layer: int) -> Tensor:
         return self.classify(self.encoder.run_between(hidden[0], layer, self.depth))
 
+    def forward(self, inputs: Inputs) -> Tensor:
+        return self.with_ngrams(super().forward(inputs), inputs)
+
+    def with_ngrams(self, logits: Tensor, inputs: Inputs) -> Tensor:
+        return logits + self.ngrams(inputs) if self.ngrams else logits
+
     def features(self, inputs: Inputs) -> Tensor:
         return self._pool(self.run_to(inputs, self.depth)[0])
 
@@ -141,6 +177,8 @@ class Plm(Network):
             self.encoder.config.save_pretrained(folder / "encoder")
             self.tokenizer.pretrained.save_pretrained(folder / "encoder")
         description = {"head": self.head, "labels": self.output.out_features}
+        if self.ngrams:
+            description["ngram_buckets"] = self.ngrams.buckets
         (folder / "plm.json").write_text(json.dumps(description), encoding="utf-8")
 
     @classmethod
@@ -154,6 +192,8 @@ class Plm(Network):
                 load_config(folder / "encoder"), dtype=torch.float32, trust_remote_code=False
             )
         model.pooler = None
-        return cls(
-            model, TextTokenizer.load(folder / "encoder"), description["labels"], description["head"], 0.0
-        )
+        labels = description["labels"]
+        network = cls(model, TextTokenizer.load(folder / "encoder"), labels, description["head"], 0.0)
+        if "ngram_buckets" in description:
+            network.ngrams = NgramBag(description["ngram_buckets"], labels)
+        return network

@@ -20,6 +20,8 @@ class PlmSettings(Settings):
     """The head's learning rate as a multiple of the encoder's. A high one undoes the probe."""
     probe: bool = True
     """Start the head from a logistic regression on the untrained network's features."""
+    ngrams: bool = True
+    """Average the trained network with an n-gram model, unless `head` is `first`, which exports plainly."""
     frozen_share: float = Field(0.0, ge=0, lt=1)
     """The share of layers, from the bottom, that stay frozen. Their output is computed once."""
     train_embeddings: bool = False

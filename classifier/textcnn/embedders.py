@@ -10,11 +10,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from classifier.bags import bag_sums
 from classifier.embeddings.elmo import Elmo, ElmoShape
 from classifier.embeddings.subwords import Subwords
 from classifier.embeddings.vectors import Vectors
 from classifier.embeddings.words import as_matrix, lengths_of
-from classifier.textcnn.bags import bag_sums
 from kohate_core.layered import Inputs
 
 # The deviation of a vector's entries as the filters get them.

@@ -10,14 +10,14 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from classifier.convolution import ConvolutionBlock
+from classifier.linear import Regression
 from classifier.network import Network
+from classifier.ngram_bag import NgramBag
 from classifier.textcnn.embedders import Embedder, described_embedder
-from classifier.textcnn.ngram_bag import NgramBag
 from classifier.textcnn.settings import TextCnnSettings
 from classifier.textcnn.syllable_reader import SyllableReader
 from classifier.textcnn.word_reader import WordReader
 from kohate_core.atomic import write_json
-from kohate_core.labels import Labelled
 from kohate_core.layered import Hidden, Inputs, Stream
 
 DESCRIPTION = "textcnn.json"
@@ -103,10 +103,15 @@ class TextCnn(Network):
         # Trained apart, they are an ensemble.
         return torch.where(torch.rand_like(logits[:, :1]) < NGRAM_SHARE, ngram_logits, logits)
 
-    def add_regression(self, labelled: Labelled) -> None:
-        """The last step of training on labels."""
-        if self.ngrams:
-            self.output.bias.data += self.ngrams.add_regression(labelled)
+    def add_ngram_model(self, bag: NgramBag, regression: Regression) -> None:
+        """AdamW overfits rare n-grams, and an exact regression does not. Their sum beats either."""
+        self.adjust(regression)
+
+    def adjust(self, change: Regression) -> None:
+        assert self.ngrams
+        weight, bias = change.times(2)
+        self.ngrams.add(weight)
+        self.output.bias.data += torch.from_numpy(bias).to(self.output.bias)
 
     def features(self, inputs: Inputs) -> Tensor:
         """The n-gram path is not among them: it goes round `output`."""

@@ -3,7 +3,7 @@
 from collections import Counter, deque
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any, Literal, Unpack
 
 import numpy as np
 import pyarrow as pa
@@ -21,12 +21,18 @@ from kohate_core.stage import Stage, Workspace, digest_path, refuse_own_input
 
 
 def predict(
-    model: str | Path, source: Source, out: str | Path, *, overwrite: bool = False, **options: Unpack[Options]
+    model: str | Path,
+    source: Source,
+    out: str | Path,
+    *,
+    precision: Literal["auto", "bf16", "fp32"] = "auto",
+    overwrite: bool = False,
+    **options: Unpack[Options],
 ) -> dict[str, Any]:
     """Write every row of a corpus with its prediction and scores. Returns the counts."""
     config = resolve(options)
     on_first_rank(lambda: check_output(out, [source], overwrite))
-    classifier = Classifier.load(model)
+    classifier = Classifier.load(model, precision)
     table, space = one_table(source, config.data, "test"), classifier.space
     labels, actions = np.zeros(len(space.names), dtype=int), Counter[str]()
     chunk_rows = (1024 if classifier.kind == "plm" else 8192) * world_size()

@@ -70,7 +70,10 @@ def classifier_stage(splits: Splits, materials: Materials, config: Config) -> St
     groups = ["seed", "train", "decisions"]
     if kind != "linear":
         groups += [kind] if method == "supervised" else [kind, "mixtext"]
-    return Stage(kind, config.of(*groups) | splits.identity | materials.identity(), produce)
+    identity = config.of(*groups) | splits.identity | materials.identity()
+    if method == "mixtext":
+        identity["raw rows"] = digest(splits.raw)
+    return Stage(kind, identity, produce)
 
 
 def _train_linear(splits: Splits, config: Config, folder: Path) -> dict[str, Any]:

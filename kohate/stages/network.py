@@ -11,8 +11,6 @@ import numpy as np
 import torch
 
 from classifier.decisions.policy import Policy
-from classifier.embeddings.folder import ELMO_WEIGHTS
-from classifier.embeddings.vectors import Vectors
 from classifier.hardening import disguised, with_identity_sentences
 from classifier.metrics import macro_f1
 from classifier.model import Classifier
@@ -20,12 +18,13 @@ from classifier.network import Network
 from classifier.neural import over_texts, save_network
 from classifier.normalise import NORMALISERS
 from classifier.plm.network import Plm
-from classifier.teacher import start_from_probe, teacher_probabilities
+from classifier.teacher import guesses
 from classifier.textcnn.build import build_textcnn
 from classifier.textcnn.by_length import ByLength
 from classifier.textcnn.network import TextCnn
 from kohate.config import Config
 from kohate.inputs import Splits
+from kohate.stages.teaching import Teaching
 from kohate.stages.views import views_by_source
 from kohate_core.batching import Part
 from kohate_core.distributed import on_first_rank, rank, world_size
@@ -85,7 +84,19 @@ def train_network(
     network.remember(
         chain(validation.texts, chain.from_iterable(schedule.texts(step, own) for step in range(steps)))
     )
-    schedule.teacher = _prepare_teacher(network, labelled, pool, splits, materials, config, settings)
+    real = labelled.take(np.arange(len(splits.train)))
+    raw = list(map(normalise, splits.raw)) if pool else []
+    teaching, ngram_model = Teaching(network, real, pool, raw, config), None
+    probed = teaching.probe()
+    guessed = bool(pool) and config.mixtext.needs_teacher
+    if materials.teacher:
+        log.info("The teacher is labelling %d comments.", len(pool))
+        tutor = materials.teacher
+        schedule.teacher = on_first_rank(lambda: Classifier.load(tutor).probabilities(splits.pool))
+    elif guessed or _keeps_ngrams(config):
+        bag, ngram_model, pool_logits = teaching.ngram_model(materials.vectors)
+        if guessed:
+            schedule.teacher = guesses(pool_logits + probed, labelled.space)
 
     objective: Supervised
     if method == "mixtext":
@@ -103,8 +114,9 @@ def train_network(
         validate=(lambda: _validate(network, validation, settings)) if len(validation) else None,
         logs=space.logs,
     )
-    if isinstance(network, TextCnn) and not materials.teacher:
-        network.add_regression(labelled)
+    if ngram_model and _keeps_ngrams(config):
+        network.add_ngram_model(bag, ngram_model)
+    teaching.neutralise_names(settings)
     on_first_rank(lambda: save_network(network, space.draft))
     name = f"TextCNN ({config.textcnn.variant})" if config.train.classifier == "textcnn" else config.plm.model
     how = (
@@ -149,31 +161,10 @@ def _build(
     ), config.plm.fit
 
 
-def _prepare_teacher(
-    network: Network,
-    labelled: Labelled,
-    pool: list[str],
-    splits: Splits,
-    materials: "Materials",
-    config: Config,
-    settings: FitSettings,
-) -> np.ndarray | None:
-    """Start a PLM's head from a probe, and return the teacher's probabilities for the pool."""
-    linear_teacher = bool(pool) and config.mixtext.needs_teacher and not materials.teacher
-    texts, encoded = labelled.texts + pool * linear_teacher, None
-    if isinstance(network, Plm) and (config.plm.probe or linear_teacher):
-        log.info("Reading %d comments with the untrained network.", len(texts))
-        encoded = over_texts(network, network.features, texts, settings.precision, across_ranks=True)
-        if config.plm.probe:
-            start_from_probe(network, encoded, labelled)
-    if materials.teacher:
-        log.info("The teacher is labelling %d comments.", len(pool))
-        return on_first_rank(lambda: Classifier.load(materials.teacher or "").probabilities(splits.pool))
-    if not linear_teacher:
-        return None
-    has_table = materials.vectors and not (materials.vectors / ELMO_WEIGHTS).is_file()
-    vectors = Vectors.load(materials.vectors or "").mean_vectors(texts) if has_table else None
-    return teacher_probabilities(labelled, pool, encoded, vectors)
+def _keeps_ngrams(config: Config) -> bool:
+    if config.train.classifier == "textcnn":
+        return config.textcnn.ngram_buckets > 0
+    return config.plm.ngrams and config.plm.head != "first"
 
 
 def _validate(network: Network, validation: Labelled, settings: FitSettings) -> dict[str, float]:

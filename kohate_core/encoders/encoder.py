@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from kohate_core.encoders.loading import FAMILIES
-from kohate_core.encoders.packing import Packing
+from kohate_core.encoders.packing import Packing, Padded
 from kohate_core.layered import Inputs, Stream
 
 
@@ -33,26 +33,28 @@ class Encoder(nn.Module):
 
     def run_to(self, inputs: Inputs, layer: int) -> Stream:
         packing = Packing.of(inputs["attention_mask"].bool())
-        states = self.run_layers(self._embed_packed(inputs, packing), packing.allowed, 0, layer)
+        states = self.run_layers(self._embed_packed(inputs, packing), packing, 0, layer)
         return Stream(packing.unpack(states), packing.mask.float())
 
     def run_between(self, stream: Stream, start: int, stop: int) -> Stream:
         if start == stop:
             return stream
         packing = Packing.of(stream.mask > 0)
-        states = self.run_layers(packing.pack(stream.states), packing.allowed, start, stop)
+        states = self.run_layers(packing.pack(stream.states), packing, start, stop)
         return Stream(packing.unpack(states), stream.mask)
 
     def read(self, inputs: Inputs, chosen: Tensor) -> Tensor:
         """The last layer's output at the chosen positions only, which spares most of that layer's work."""
         packing = Packing.of(inputs["attention_mask"].bool())
-        states = self.run_layers(self._embed_packed(inputs, packing), packing.allowed, 0, self.depth - 1)
-        return self._layer(self.model.encoder.layer[-1], states, packing.allowed, packing.slots[chosen])
+        states = self.run_layers(self._embed_packed(inputs, packing), packing, 0, self.depth - 1)
+        return self._layer(
+            self.model.encoder.layer[-1], states, packing, packing.pack(chosen).nonzero()[:, 0]
+        )
 
     def _embed_packed(self, inputs: Inputs, packing: Packing) -> Tensor:
         ids = inputs["input_ids"]
         positions = torch.arange(ids.shape[1], device=ids.device).expand_as(ids)
-        return self.embed(packing.pack(ids), packing.pack(positions))
+        return self.embed(packing.pack(ids)[None], packing.pack(positions)[None])[0]
 
     def embed(self, ids: Tensor, positions: Tensor) -> Tensor:
         states = self.model.embeddings(
@@ -64,7 +66,7 @@ class Encoder(nn.Module):
             states = self.model.embeddings_project(states)
         return states
 
-    def run_layers(self, states: Tensor, allowed: Tensor, start: int, stop: int) -> Tensor:
+    def run_layers(self, states: Tensor, layout: Padded, start: int, stop: int) -> Tensor:
         kind = states.device.type
         # Under autocast the residual stream is bf16 too, which saves a copy before every product.
         casting = torch.is_autocast_enabled(kind)
@@ -72,13 +74,13 @@ class Encoder(nn.Module):
             torch.get_autocast_dtype(kind) if casting else self.model.embeddings.LayerNorm.weight.dtype
         )
         for layer in self.model.encoder.layer[start:stop]:
-            states = self._layer(layer, states, allowed)
+            states = self._layer(layer, states, layout)
         return states
 
-    def _layer(self, layer: Any, states: Tensor, allowed: Tensor, slots: Tensor | None = None) -> Tensor:
-        context = self._attend(layer.attention.self, states, allowed)
-        if slots is not None:
-            context, states = (each.flatten(0, 1).index_select(0, slots) for each in (context, states))
+    def _layer(self, layer: Any, states: Tensor, layout: Padded, kept: Tensor | None = None) -> Tensor:
+        context = self._attend(layer.attention.self, states, layout)
+        if kept is not None:
+            context, states = context.index_select(0, kept), states.index_select(0, kept)
         states = self._add_and_norm(layer.attention.output, context, states)
         return self._add_and_norm(layer.output, layer.intermediate(states), states)
 
@@ -88,16 +90,23 @@ class Encoder(nn.Module):
             states = dropout(states, block.dropout.p)
         return block.LayerNorm(states + residual)
 
-    def _attend(self, attention: Any, states: Tensor, allowed: Tensor) -> Tensor:
+    def _attend(self, attention: Any, states: Tensor, layout: Padded) -> Tensor:
+        if hasattr(attention, "joined"):
+            projected = layout.spread(attention.joined(states)).chunk(3, -1)
+        else:
+            projected = tuple(
+                layout.spread(project(states))
+                for project in (attention.query, attention.key, attention.value)
+            )
         query, key, value = (
-            project(states).unflatten(-1, (self.config.num_attention_heads, -1)).transpose(1, 2)
-            for project in (attention.query, attention.key, attention.value)
+            each.unflatten(-1, (self.config.num_attention_heads, -1)).transpose(1, 2) for each in projected
         )
         rate = attention.dropout.p if self.training else 0.0
-        if rate and not states.is_cuda:
-            # With dropout, the CPU kernel falls back to fp32 and to slow random numbers.
-            scores = (query @ key.mT).mul_(query.shape[-1] ** -0.5).masked_fill_(~allowed, -torch.inf)
-            context = dropout(scores.softmax(-1), rate) @ value
+        if not states.is_cuda and (rate or query.dtype == torch.bfloat16):
+            # On CPU the fused kernel is slow in bf16, and slower still with dropout.
+            products = query.contiguous() @ key.contiguous().mT
+            scores = torch.add(layout.bias, products, alpha=query.shape[-1] ** -0.5)
+            context = dropout(scores.softmax(-1).to(value.dtype), rate) @ value
         else:
-            context = functional.scaled_dot_product_attention(query, key, value, allowed, rate)
-        return context.transpose(1, 2).flatten(2)
+            context = functional.scaled_dot_product_attention(query, key, value, layout.allowed, rate)
+        return layout.collect(context.transpose(1, 2).flatten(2))

@@ -1,7 +1,8 @@
-"""Several comments in one row of a batch, with no attention across them and almost no padding."""
+"""Batches with no padding. Tokens lie end to end, and are set out in rows only for attention."""
 
 from bisect import bisect_left, insort
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -27,36 +28,62 @@ def best_fit(lengths: list[int], capacity: int) -> tuple[np.ndarray, int]:
 
 
 @dataclass(frozen=True)
-class Packing:
-    mask: Tensor
-    """`[rows, positions]`, true at tokens."""
-    slots: Tensor
-    """`[rows, positions]`: where each token lies among the flattened bins."""
+class Padded:
+    """A batch that is left as it is, `[rows, positions, ...]`."""
+
     allowed: Tensor
-    """`[bins, 1, capacity, capacity]`: which slots may attend to which."""
+    """`[rows, 1, positions or 1, positions]`: which positions may attend to which."""
+
+    @cached_property
+    def bias(self) -> Tensor:
+        return torch.where(self.allowed, 0.0, -torch.inf)
+
+    def spread(self, states: Tensor) -> Tensor:
+        return states
+
+    def collect(self, rows: Tensor) -> Tensor:
+        return rows
+
+
+@dataclass(frozen=True)
+class Packing(Padded):
+    """A batch as `[tokens, ...]`. For attention several comments share a row, unseen by one another."""
+
+    mask: Tensor
+    """`[rows, positions]` of the padded batch, true at tokens."""
+    places: Tensor
+    """Where each token lies in the flattened padded batch."""
+    slots: Tensor
+    """Where each token lies in the flattened shared rows."""
+    tokens: Tensor
+    """The token at each such slot. Spare slots hold the first, and no token attends to them."""
 
     @classmethod
     def of(cls, mask: Tensor) -> Self:
         """Tokens must fill each row from its start."""
-        lengths = mask.sum(1).tolist()
-        capacity = max(lengths)
-        starts, bins = best_fit(lengths, capacity)
-        slots = (torch.from_numpy(starts)[:, None] + torch.arange(mask.shape[1])).to(mask.device)
-        owners = torch.full((bins * capacity,), -1, device=mask.device)
-        owners[slots[mask]] = mask.nonzero()[:, 0]
-        owners = owners.view(bins, 1, capacity)
-        return cls(mask, slots, owners[..., None] == owners[..., None, :])
+        lengths = mask.sum(1).cpu().numpy()
+        capacity = int(lengths.max())
+        starts, bins = best_fit(lengths.tolist(), capacity)
+        rows, positions = np.nonzero(np.arange(mask.shape[1]) < lengths[:, None])
+        slots = starts[rows] + positions
+        tokens, owners = np.zeros(bins * capacity, dtype=np.int64), np.full(bins * capacity, -1)
+        tokens[slots], owners[slots] = np.arange(len(slots)), rows
+        owner, *indices = (
+            torch.from_numpy(values).to(mask.device, non_blocking=True)
+            for values in (owners.reshape(bins, 1, -1), rows * mask.shape[1] + positions, slots, tokens)
+        )
+        return cls(owner[..., None] == owner[..., None, :], mask, *indices)
 
     def pack(self, padded: Tensor) -> Tensor:
-        """`[rows, positions, ...]` as `[bins, capacity, ...]`."""
-        bins, _, capacity, _ = self.allowed.shape
-        rest = padded.shape[2:]
-        tokens = padded.flatten(0, 1).index_select(0, self.mask.flatten().nonzero()[:, 0])
-        packed = padded.new_zeros(bins * capacity, *rest).index_copy(0, self.slots[self.mask], tokens)
-        return packed.view(bins, capacity, *rest)
+        return padded.flatten(0, 1).index_select(0, self.places)
 
-    def unpack(self, packed: Tensor) -> Tensor:
+    def unpack(self, states: Tensor) -> Tensor:
         """The inverse of `pack`, with zeros at padding."""
-        tokens = packed.flatten(0, 1).index_select(0, self.slots[self.mask])
-        padded = packed.new_zeros(self.mask.numel(), packed.shape[-1])
-        return padded.index_copy(0, self.mask.flatten().nonzero()[:, 0], tokens).view(*self.mask.shape, -1)
+        padded = states.new_zeros(self.mask.numel(), states.shape[-1])
+        return padded.index_copy_(0, self.places, states).view(*self.mask.shape, -1)
+
+    def spread(self, states: Tensor) -> Tensor:
+        return states.index_select(0, self.tokens).unflatten(0, (len(self.allowed), -1))
+
+    def collect(self, rows: Tensor) -> Tensor:
+        return rows.flatten(0, 1).index_select(0, self.slots)

@@ -14,9 +14,9 @@ from torch.nn import functional
 from classifier.embeddings.elmo import Elmo, ElmoShape
 from classifier.embeddings.subwords import Subwords
 from classifier.embeddings.vectors import Vectors
+from classifier.ngram_bag import GAIN, NgramBag
 from classifier.textcnn.build import build_textcnn
 from classifier.textcnn.network import MaxNormLinear, TextCnn
-from classifier.textcnn.ngram_bag import GAIN, NgramBag
 from classifier.textcnn.settings import KIM, TextCnnSettings
 from classifier.textcnn.syllable_reader import SyllableReader
 from kohate_core.errors import KohateError

@@ -24,8 +24,13 @@ def test_packing_loses_nothing_and_keeps_comments_apart(lengths):
     packing = Packing.of(mask)
     packed = packing.pack(owners)
     assert torch.equal(packing.unpack(packed), owners)
-    assert torch.equal(packing.allowed[:, 0], packed == packed.mT)
-    assert packed.numel() < 2 * sum(lengths) + max(lengths)
+    assert len(packed) == sum(lengths)
+    rows = packing.spread(packed)
+    assert torch.equal(packing.collect(rows), packed)
+    for owner, sees in zip(packed[:, 0], packing.collect(packing.allowed[:, 0]), strict=True):
+        assert sees.sum() == lengths[owner - 1]
+    assert not (packing.collect(packing.allowed[:, 0] & (rows != rows.mT))).any()
+    assert rows.numel() < 2 * sum(lengths) + max(lengths)
 
 
 @quick

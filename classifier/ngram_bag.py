@@ -7,11 +7,9 @@ import torch
 from scipy import sparse
 from torch import Tensor, nn
 
+from classifier.bags import bag_sums
 from classifier.embeddings.words import code_points, room_left
-from classifier.linear import fit_regression
-from classifier.textcnn.bags import bag_sums
 from kohate_core.batching import Ragged, spans
-from kohate_core.labels import Labelled
 from kohate_core.layered import Inputs
 from kohate_core.text import to_jamo
 
@@ -19,7 +17,8 @@ SYLLABLE_NGRAMS, JAMO_NGRAMS = range(1, 4), range(2, 6)
 MULTIPLIER = np.uint32(0x9E3779B1)
 # Inputs have length 1 over hundreds of n-grams, so the path would learn too slowly at the common rate.
 GAIN = 2.0
-REGRESSION_STRENGTH, REGRESSION_WEIGHT = 6.0, 1.5
+BUCKETS = 2**18
+CHUNK_ROWS = 2048
 
 
 class NgramBag(nn.Module):
@@ -35,29 +34,25 @@ class NgramBag(nn.Module):
 
     def count_documents(self, texts: Sequence[str]) -> None:
         counts = np.zeros(self.buckets)
-        for start, stop in spans(len(texts), 2048):
+        for start, stop in spans(len(texts), CHUNK_ROWS):
             counts += np.bincount(self._distinct(texts[start:stop]).values, minlength=self.buckets)
         self.idf.copy_(torch.from_numpy(np.log((1 + len(texts)) / (1 + counts)) + 1))
 
-    @torch.no_grad()
-    def add_regression(self, labelled: Labelled) -> Tensor:
-        """Add a logistic regression's weights to the table, and return its bias.
+    def matrix(self, texts: Sequence[str]) -> sparse.csr_array:
+        """`[texts, buckets]`: the values that `forward` weighs."""
+        idf, chunks = self.idf.cpu().numpy(), [sparse.csr_array((0, self.buckets), dtype=np.float32)]
+        for start, stop in spans(len(texts), CHUNK_ROWS):
+            ngrams = self._distinct(texts[start:stop])
+            values = idf[ngrams.values]
+            values /= np.repeat(np.sqrt(np.add.reduceat(values**2, ngrams.starts)), ngrams.lengths)
+            places = ngrams.values.astype(np.int32), np.r_[ngrams.starts, len(values)].astype(np.int32)
+            chunks.append(sparse.csr_array((values, *places), (len(ngrams), self.buckets)))
+        return sparse.vstack(chunks, format="csr")
 
-        AdamW overfits rare n-grams, and the exact L2 solution does not. Their sum beats either.
-        """
-        ngrams = self._distinct(labelled.texts)
-        used, columns = np.unique(ngrams.values, return_inverse=True)
-        values, rows = (
-            self.idf.cpu().numpy()[ngrams.values],
-            np.repeat(np.arange(len(ngrams)), ngrams.lengths),
-        )
-        values /= np.sqrt(np.bincount(rows, values**2))[rows]
-        regression = fit_regression(
-            sparse.csr_array((values, (rows, columns))), labelled, REGRESSION_STRENGTH
-        )
-        weight, bias = (REGRESSION_WEIGHT * torch.from_numpy(part).to(self.weight) for part in regression)
-        self.weight[torch.from_numpy(used)] += weight / GAIN
-        return bias
+    @torch.no_grad()
+    def add(self, weight: np.ndarray) -> None:
+        """Add a linear model over the columns of `matrix`."""
+        self.weight.add_(torch.from_numpy(weight).to(self.weight), alpha=1 / GAIN)
 
     def _distinct(self, texts: Sequence[str]) -> Ragged:
         """The buckets of each text, once each, so that a run of ㅋ does not drown the rest."""
