@@ -16,9 +16,9 @@ from classifier.teacher import spread
 from kohate_core.labels import Labelled
 
 # How far harmless should lead in such a sentence, in units of the spread of the logits.
-LEAD = 2.0
+LEAD = 2.5
 # The weight of keeping real comments as they were, for each unit of weight on the sentences.
-STEADINESS = 0.3
+STEADINESS = 8.0
 PENALTY = 0.3
 SCALE_ROWS, STEADY_ROWS = 256, 6000
 

@@ -20,6 +20,8 @@ STRENGTH = 0.6
 NGRAMS, SMOOTHED_VECTORS, NGRAM_SEEDS = 6.0, 1.0, 0.4
 ENCODED, ENCODED_SEEDS = 1.6, 0.3
 NGRAM_SEED_PENALTY, ENCODED_SEED_PENALTY = 1.0, 30.0
+# Directions from fewer texts fit those very texts, and mislead on new ones.
+FEWEST_TEXTS = 1000
 FOLDS, MOST_ROWS_TO_FOLD = 5, 2000
 BALANCE_SHARPNESS, BALANCE_ROUNDS = 1.5, 100
 
@@ -60,7 +62,7 @@ def _towards_seeds(features: Any, seeds: np.ndarray, penalty: float, say: float)
 
 def _regress(features: Any, say: float, directions: Sequence[Directions], labelled: Labelled) -> Regression:
     matrix = np.zeros((features.shape[1], 0), dtype=np.float32)
-    for block in directions:
+    for block in directions if features.shape[0] >= FEWEST_TEXTS else ():
         deviation = (features @ block.matrix).std(0) + 1e-9
         matrix = np.hstack([matrix, block.matrix / deviation * (block.say / len(deviation)) ** 0.5])
     centre = features.mean(0) @ matrix

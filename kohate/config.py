@@ -20,6 +20,14 @@ from kohate_core.settings import UNSET, Settings, flatten, read_toml
 from mixtext.settings import MixTextSettings
 
 RECIPES = Path(__file__).parent / "recipes"
+# A stored stage whose record lacks one of these settings ran with this value.
+UNRECORDED = [
+    ("train.seed_words", []),
+    ("train.bundled_seed_words", False),
+    ("train.neutral_names", False),
+    ("plm.ngrams", False),
+    ("mixtext.teacher_rows", 0),
+]
 
 
 class RunSettings(Settings):
@@ -58,7 +66,9 @@ class Config(Settings):
         """The settings of these groups that a stage's result depends on."""
         settings = flatten(self.model_dump(mode="json", include=set(groups)))
         return {
-            key: value for key, value in settings.items() if not key.endswith((".save_seconds", ".trackers"))
+            key: value
+            for key, value in settings.items()
+            if not key.endswith((".save_seconds", ".trackers")) and (key, value) not in UNRECORDED
         }
 
     def as_toml(self) -> str:

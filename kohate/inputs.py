@@ -20,7 +20,6 @@ from kohate_core.stage import digest
 from kohate_core.text import nfc
 
 MOST_VALIDATION_ROWS = 2000
-MOST_RAW_ROWS = 60_000
 FEWEST_TO_SPLIT = 4
 
 Sources = Source | Sequence[Source] | None
@@ -191,7 +190,7 @@ def split(files: Files, config: Config, not_for_validation: np.ndarray | None = 
     )
     most = config.plm.pool_rows if settings.classifier == "plm" else config.textcnn.pool_rows
     pool = rest.take(sample_rows(len(rest), most, config.seed).tolist())
-    raw = rest.take(sample_rows(len(rest), MOST_RAW_ROWS, config.seed).tolist())
+    raw = rest.take(sample_rows(len(rest), config.mixtext.teacher_rows or most, config.seed).tolist())
     if missing := len(files.train) - len(everything):
         counts["rows with no label, used as unlabeled text"] = missing
     if files.leaks:

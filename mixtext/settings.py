@@ -32,6 +32,8 @@ class MixTextSettings(Settings):
     """Entropy below this costs nothing."""
     teacher_share: float = Field(0.5, ge=0, le=1)
     """The linear teacher's share of each guess at the last step; it starts at 1. 0 gives it none."""
+    teacher_rows: int = Field(60_000, ge=0)
+    """The most unlabeled comments that the teacher's n-gram model learns from. 0 keeps it to the pool."""
     align: bool = True
     """Keep the class balance of the model's guesses at the teacher's."""
     confidence: float = Field(1.0, ge=0)

@@ -40,7 +40,7 @@ class _Memory(dict[str, Tensor]):
 
 
 class Plm(Network):
-    batch_characters = 4096
+    batch_characters = 2048
 
     def __init__(
         self, model: Any, tokenizer: TextTokenizer, label_count: int, head: Head, dropout: float

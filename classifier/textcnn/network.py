@@ -23,6 +23,7 @@ from kohate_core.layered import Hidden, Inputs, Stream
 DESCRIPTION = "textcnn.json"
 MEAN_SPREAD = 0.5
 NGRAM_SHARE = 0.3
+REGRESSION_SHARE = 0.65
 
 
 class MaxNormLinear(nn.Linear):
@@ -32,11 +33,14 @@ class MaxNormLinear(nn.Linear):
         super().__init__(in_width, out_width)
         self.max_norm = max_norm
 
-    def forward(self, features: Tensor) -> Tensor:
+    def limited(self) -> Tensor:
         weight: Tensor = self.weight
-        if self.max_norm is not None:
-            weight = weight * (self.max_norm / weight.norm(dim=1, keepdim=True).clamp_min(self.max_norm))
-        return functional.linear(features, weight, self.bias)
+        if self.max_norm is None:
+            return weight
+        return weight * (self.max_norm / weight.norm(dim=1, keepdim=True).clamp_min(self.max_norm))
+
+    def forward(self, features: Tensor) -> Tensor:
+        return functional.linear(features, self.limited(), self.bias)
 
 
 class TextCnn(Network):
@@ -103,9 +107,13 @@ class TextCnn(Network):
         # Trained apart, they are an ensemble.
         return torch.where(torch.rand_like(logits[:, :1]) < NGRAM_SHARE, ngram_logits, logits)
 
+    @torch.no_grad()
     def add_ngram_model(self, bag: NgramBag, regression: Regression) -> None:
-        """AdamW overfits rare n-grams, and an exact regression does not. Their sum beats either."""
-        self.adjust(regression)
+        """AdamW overfits rare n-grams, and an exact regression does not. Their mean beats either."""
+        self.output.weight.copy_(self.output.limited())
+        for weight in (*self.output.parameters(), bag.weight):
+            weight.mul_(1 - REGRESSION_SHARE)
+        self.adjust(regression.times(REGRESSION_SHARE))
 
     def adjust(self, change: Regression) -> None:
         assert self.ngrams

@@ -71,7 +71,7 @@ def classifier_stage(splits: Splits, materials: Materials, config: Config) -> St
     if kind != "linear":
         groups += [kind] if method == "supervised" else [kind, "mixtext"]
     identity = config.of(*groups) | splits.identity | materials.identity()
-    if method == "mixtext":
+    if method == "mixtext" and splits.raw != splits.pool:
         identity["raw rows"] = digest(splits.raw)
     return Stage(kind, identity, produce)
 
