@@ -20,6 +20,7 @@ STRENGTH = 0.6
 NGRAMS, SMOOTHED_VECTORS, NGRAM_SEEDS = 6.0, 1.0, 0.4
 ENCODED, ENCODED_SEEDS = 1.6, 0.3
 NGRAM_SEED_PENALTY, ENCODED_SEED_PENALTY = 1.0, 30.0
+LEAST_SEED_Z_SCORE = 2.5
 # Directions from fewer texts fit those very texts, and mislead on new ones.
 FEWEST_TEXTS = 1000
 FOLDS, MOST_ROWS_TO_FOLD = 5, 2000
@@ -36,7 +37,7 @@ def fit_ngrams(
     ngrams: sparse.csr_array, labelled: Labelled, seeds: np.ndarray, vectors: np.ndarray | None
 ) -> Regression:
     """Every argument has the labelled rows first. `vectors` are the texts' mean word vectors."""
-    directions = _towards_seeds(ngrams, seeds, NGRAM_SEED_PENALTY, NGRAM_SEEDS)
+    directions = _towards_seeds(ngrams, labelled, seeds, NGRAM_SEED_PENALTY, NGRAM_SEEDS)
     if vectors is not None:
         # Each n-gram takes the mean vector of the comments that hold it, which carries over to rare words.
         smoothed = ngrams.T @ (vectors - vectors.mean(0)) / np.maximum(ngrams.sum(0), 1e-6)[:, None]
@@ -47,17 +48,23 @@ def fit_ngrams(
 def fit_probe(standardised: np.ndarray, labelled: Labelled, seeds: np.ndarray) -> Regression:
     """On an encoder's features, with the labelled rows first."""
     width = standardised.shape[1]
-    directions = _towards_seeds(standardised, seeds, ENCODED_SEED_PENALTY * width, ENCODED_SEEDS)
+    directions = _towards_seeds(standardised, labelled, seeds, ENCODED_SEED_PENALTY * width, ENCODED_SEEDS)
     return _regress(standardised, ENCODED / width, directions, labelled)
 
 
-def _towards_seeds(features: Any, seeds: np.ndarray, penalty: float, say: float) -> list[Directions]:
-    """What comments with seed words have in common. The labels decide whether that marks any class."""
+def _towards_seeds(
+    features: Any, labelled: Labelled, seeds: np.ndarray, penalty: float, say: float
+) -> list[Directions]:
+    """What comments with seed words have in common, if the labels show that it marks some class."""
     from sklearn.linear_model import Ridge
 
     if seeds.min() == seeds.max():
         return []
-    return [Directions(Ridge(penalty, tol=1e-3).fit(features, seeds).coef_[:, None], say)]
+    direction = Ridge(penalty, tol=1e-3).fit(features, seeds).coef_
+    along, targets = features[: len(labelled)] @ direction, labelled.targets
+    correlations = (along - along.mean()) @ targets / (len(along) * along.std() * targets.std(0) + 1e-9)
+    borne_out = np.abs(correlations).max() * len(along) ** 0.5 >= LEAST_SEED_Z_SCORE
+    return [Directions(direction[:, None], say)] if borne_out else []
 
 
 def _regress(features: Any, say: float, directions: Sequence[Directions], labelled: Labelled) -> Regression:

@@ -59,7 +59,7 @@ def test_every_head_survives_saving(tmp_path, tiny, head):
     train, validation = (
         write_csv(tmp_path / f"{a}.csv", marked(COMMENTS[a:b])) for a, b in ((0, 90), (90, 150))
     )
-    settings = QUICK | {"plm.head": head, "plm.frozen_share": 0.5}
+    settings = QUICK | {"plm.head": head, "plm.frozen_share": 0.5, "plm.ngrams": False}
     kohate.train(
         train, tmp_path / "model", validation=validation, model=tiny("bert"), method="tmix", settings=settings
     )
@@ -165,8 +165,8 @@ def test_newer_and_damaged_folders_are_refused(tmp_path, trained, kind):
     (folder / "weights.safetensors").write_bytes((folder / "weights.safetensors").read_bytes()[:-50])
     with pytest.raises(KohateError, match="is damaged"):
         Classifier.load(folder)
-    (folder / "kohate.json").write_text(json.dumps({"format_version": 2}))
-    with pytest.raises(KohateError, match=r"model format 2.*Upgrade"):
+    (folder / "kohate.json").write_text(json.dumps({"format_version": 99}))
+    with pytest.raises(KohateError, match=r"model format 99.*Upgrade"):
         Classifier.load(folder)
 
 

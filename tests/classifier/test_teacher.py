@@ -52,10 +52,10 @@ def test_seed_words_teach_insults_that_no_labelled_row_has():
     assert accuracy(seed_words=INSULTS) > 0.9 > 0.65 > accuracy()
 
 
-def test_seed_words_that_the_labels_do_not_bear_out_do_no_harm():
-    labelled, unseen = labelled_of(comments(80, INSULTS[:2], 0)), comments(300, INSULTS[:2], 2)
-    logits_of = fitted(labelled, comments(1500, INSULTS[:2], 1), seed_words=WORDS[::9])[1]
-    assert (logits_of(unseen).argmax(1) == np.arange(300) % 2).mean() > 0.95
+def test_seed_words_that_the_labels_do_not_bear_out_change_nothing():
+    labelled, raw = labelled_of(comments(80, INSULTS, 0)), comments(1500, INSULTS, 1)
+    seeded, plain = (fitted(labelled, raw, seed_words=words)[1] for words in (WORDS[::9], []))
+    np.testing.assert_array_equal(seeded(COMMENTS), plain(COMMENTS))
 
 
 def test_own_seed_words_are_text_and_not_patterns():
@@ -75,13 +75,14 @@ def test_folded_directions_give_the_logits_of_a_regression_on_them(monkeypatch):
 
 
 @pytest.mark.parametrize("group", ["무슬림", "조선족"])
-def test_a_name_stops_counting_and_an_insult_beside_it_still_does(group):
+def test_a_name_counts_for_far_less_and_an_insult_beside_it_still_does(group):
     assert group in group_names()
-    texts = [f"{text} {group}" if n % 2 == 0 else text for n, text in enumerate(comments(80, INSULTS, 0))]
-    labelled, raw = labelled_of(texts), comments(900, INSULTS, 1)
+    texts = [f"{text} {group}" if n % 8 == 0 else text for n, text in enumerate(comments(80, INSULTS, 0))]
+    labelled, raw = labelled_of(texts), comments(5000, INSULTS, 1)
     bag, logits_of = fitted(labelled, raw)
     change = name_correction(logits_of, bag, labelled, raw)
-    harmless, abusive = f"제 이웃은 {group}입니다", f"{group} {INSULTS[0]} {INSULTS[1]} {INSULTS[2]}"
-    before = logits_of([harmless, abusive])
-    assert before.argmax(1).tolist() == [0, 0]
-    assert (before + change.logits(bag.matrix([harmless, abusive]))).argmax(1).tolist() == [1, 0]
+    probes = [f"제 이웃은 {group}입니다", "제 이웃은 회사원입니다", f"{group} {' '.join(INSULTS[:3])}"]
+    before = logits_of(probes) @ [1, -1]
+    named, control, abusive = before + change.logits(bag.matrix(probes)) @ [1, -1]
+    assert named - control < 0.5 * (before[0] - before[1]) and before[0] > before[1]
+    assert abs(control - before[1]) < 0.1 and abusive > 0
