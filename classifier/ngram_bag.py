@@ -8,7 +8,7 @@ from scipy import sparse
 from torch import Tensor, nn
 
 from classifier.bags import bag_sums
-from classifier.embeddings.words import code_points, room_left
+from classifier.embeddings.words import code_points, ngram_hashes
 from kohate_core.batching import Ragged, spans
 from kohate_core.layered import Inputs
 from kohate_core.text import to_jamo
@@ -68,13 +68,11 @@ class NgramBag(nn.Module):
 
     def _keys(self, points: Ragged, sizes: range) -> list[np.ndarray]:
         """Each n-gram as `text * buckets + bucket`."""
-        room, bases = room_left(points), np.repeat(np.arange(len(points)) * self.buckets, points.lengths)
-        hashes, keys = np.zeros(len(room), dtype=np.uint32), []
-        for size in range(1, sizes.stop):
-            hashes = (hashes ^ (hashes >> 15) ^ np.roll(points.values, 1 - size)) * MULTIPLIER
-            if size in sizes:
-                keys.append((bases + (hashes.astype(np.int64) * self.buckets >> 32))[room >= size])
-        return keys
+        bases = np.repeat(np.arange(len(points)) * self.buckets, points.lengths)
+        return [
+            (bases + (hashes.astype(np.int64) * self.buckets >> 32))[whole]
+            for hashes, whole in ngram_hashes(points, sizes, MULTIPLIER, 15)
+        ]
 
     def collate(self, texts: Sequence[str]) -> Inputs:
         ngrams = self._distinct(texts)

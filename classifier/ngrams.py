@@ -8,11 +8,13 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
+from classifier.embeddings.words import code_points, ngram_hashes
 from kohate_core.batching import spans
 from kohate_core.text import to_jamo
 
 BUCKET_BITS = 24
 CHUNK_ROWS = 2048
+MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 READINGS: tuple[tuple[Callable[[str], str], range], ...] = ((str, range(1, 4)), (to_jamo, range(2, 7)))
 
 
@@ -20,19 +22,11 @@ def _occurrences(texts: Sequence[str], reading: int) -> tuple[np.ndarray, np.nda
     """The row and the bucket of every n-gram. Texts are lower-cased, with a space on either side."""
     spell, orders = READINGS[reading]
     spelt = [f" {spell(text.lower())} " for text in texts]
-    letters = np.frombuffer("".join(spelt).encode("utf-32-le"), dtype=np.uint32).astype(np.uint64)
-    owners = np.repeat(np.arange(len(texts)), [len(text) for text in spelt])
-    hashes, rows, buckets = np.zeros_like(letters), [], []
-    for order in range(1, orders.stop):
-        count = max(0, len(letters) - order + 1)
-        hashes = (hashes[:count] ^ (hashes[:count] >> np.uint64(29)) ^ letters[order - 1 :]) * np.uint64(
-            0x9E3779B97F4A7C15
-        )
-        if order in orders:
-            within = owners[:count] == owners[order - 1 :]
-            rows.append(owners[:count][within])
-            buckets.append(hashes[within] >> np.uint64(64 - BUCKET_BITS))
-    return np.concatenate(rows), np.concatenate(buckets).astype(np.int64)
+    points = code_points(spelt)
+    owners = np.repeat(np.arange(len(texts)), points.lengths)
+    found = list(ngram_hashes(points, orders, MULTIPLIER, 29))
+    buckets = np.concatenate([hashes[whole] >> np.uint64(64 - BUCKET_BITS) for hashes, whole in found])
+    return np.concatenate([owners[whole] for _, whole in found]), buckets.astype(np.int64)
 
 
 def _counts(texts: Sequence[str], reading: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -21,6 +21,7 @@ SMALL_MODEL_EFFICIENCY = 0.2
 VIEW_PASSES = 1.4
 VECTOR_SECONDS_PER_TEXT = 1.2e-3
 TEXTCNN_SECONDS_PER_ROW = 5e-4
+TEACHER_SECONDS_PER_TEXT = 2.5e-4
 
 
 class Step(NamedTuple):
@@ -90,6 +91,7 @@ def estimate(splits: Splits, config: Config, plan: Plan) -> list[Step]:
         if kind == "plm":
             reads = 3.3 * rows * (1 - config.plm.frozen_share) + 2 * (labelled + pool)
             seconds = reads * tokens * _seconds_per_token(config.plm.model, config, rate)
+        seconds += bool(pool) * len(splits.raw) * TEACHER_SECONDS_PER_TEXT
         name = config.plm.model if kind == "plm" else "TextCNN"
         steps.append(Step(f"classifier: {name}, {plan.method}, {count:,} steps", seconds))
     return [*steps, Step("linear baseline and report", 45 if kind == "plm" else 10)]

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -40,3 +40,17 @@ def as_matrix(values: np.ndarray, lengths: np.ndarray) -> np.ndarray:
 def room_left(texts: Ragged) -> np.ndarray:
     """For each value, how many values its row has from there on."""
     return np.repeat(texts.starts + texts.lengths, texts.lengths) - np.arange(len(texts.values))
+
+
+def ngram_hashes(
+    points: Ragged, sizes: range, multiplier: np.unsignedinteger, shift: int
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """For each size, the hash of the n-gram at each position, and whether it ends within its text.
+
+    Saved models depend on these values, and so on the `multiplier` and `shift` that each kind passes.
+    """
+    room, hashes = room_left(points), np.zeros(len(points.values), dtype=multiplier.dtype)
+    for size in range(1, sizes.stop):
+        hashes = (hashes ^ (hashes >> shift) ^ np.roll(points.values, 1 - size)) * multiplier
+        if size in sizes:
+            yield hashes, room >= size

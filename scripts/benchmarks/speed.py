@@ -23,11 +23,13 @@ from kohate.estimate import matrix_rate
 from kohate_core.hardware import uses_bf16
 
 XLMR = "FacebookAI/xlm-roberta-base"
+COMPILABLE = ("mlm", "augment", "predict")
 
 
-def measure(case: str, side: str, model: str) -> dict[str, float]:
+def measure(case: str, side: str, model: str, compiled: bool = False) -> dict[str, float]:
     # Huge pages, which the kohate command asks torch for, are given to both sides.
     environment = os.environ | {"THP_MEM_ALLOC_ENABLE": "1", "HF_HUB_DISABLE_PROGRESS_BARS": "1"}
+    environment["COMPILE_BASELINE"] = "1" if compiled else ""
     command = [sys.executable, __file__, "--child", case, side, model]
     done = subprocess.run(command, env=environment, capture_output=True, text=True)
     if done.returncode:
@@ -49,6 +51,7 @@ def main() -> None:
     parser.add_argument("--shape", default="beomi/KcELECTRA-base")
     parser.add_argument("--textcnn", help="a trained TextCNN's folder")
     parser.add_argument("--only", default="mlm,augment,mixtext,predict,textcnn,tenth,corpus")
+    parser.add_argument("--compile", action="store_true", help="also time baselines under torch.compile")
     parser.add_argument("--child", nargs=3, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if arguments.child:
@@ -63,10 +66,8 @@ def main() -> None:
     print(
         f"{where}, {'bf16' if uses_bf16('auto') else 'fp32'} matrix products at {rate / 1e9:,.0f} GFLOP/s\n"
     )
-    print(
-        "| Work | kohate, comments/s | Baseline | Ratio | Peak GB | Baseline's | Share of the matrix rate |"
-    )
-    print("|---" * 7 + "|")
+    print("| Work | Comments/s | Baseline's | Ratio | Peak GB | Baseline's | Of the matrix rate | Compiled |")
+    print("|---" * 8 + "|")
     with tempfile.TemporaryDirectory() as shaped:
         AutoModelForMaskedLM.from_config(AutoConfig.from_pretrained(arguments.shape)).save_pretrained(shaped)
         AutoTokenizer.from_pretrained(arguments.shape).save_pretrained(shaped)
@@ -91,6 +92,11 @@ def main() -> None:
                     f"{theirs['seconds'] / ours['seconds']:.2f}×",
                 )
                 cells[4:] = f"{theirs['gigabytes']:.1f}", f"{ours['operations'] / ours['seconds'] / rate:.0%}"
+            cells.append("")
+            if arguments.compile and case in COMPILABLE and model != XLMR:
+                theirs = measure(case, "baseline", model, compiled=True)
+                speed, ratio = theirs["comments"] / theirs["seconds"], theirs["seconds"] / ours["seconds"]
+                cells[-1] = f"{speed:,.1f}, {ratio:.2f}×"
             print(f"| {title} | {' | '.join(cells)} |", flush=True)
 
 

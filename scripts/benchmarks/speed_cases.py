@@ -1,5 +1,6 @@
 """Both sides of each row of speed.py. Loading a model is not timed, except where a row says file to file."""
 
+import os
 import subprocess
 import sys
 import time
@@ -19,6 +20,7 @@ from kohate_core.corpus import DataSettings, clean_texts, read_table
 MLM_BATCH, MLM_STEPS = 64, 16
 MIX_BATCH, MIX_STEPS, MIX_LAYER = 8, 6, 9
 ROWS = 1500
+COMPILED = bool(os.environ.get("COMPILE_BASELINE"))
 
 
 class Timing(NamedTuple):
@@ -40,7 +42,7 @@ def counting() -> Iterator[list[float]]:
     total = [0.0]
 
     def count(module: Any, inputs: Any, output: Any) -> None:
-        if isinstance(module, torch.nn.Linear):
+        if hasattr(module, "in_features"):
             total[0] += 2 * output.numel() * module.in_features * (3 if output.requires_grad else 1)
 
     with torch.nn.modules.module.register_module_forward_hook(count):
@@ -48,7 +50,15 @@ def counting() -> Iterator[list[float]]:
 
 
 def timed(work: Callable[[list[str]], Any], texts: list[str]) -> Timing:
-    work(texts[:64])
+    work(texts[:100])
+    started = time.perf_counter()
+    work(texts)
+    return Timing(len(texts), time.perf_counter() - started)
+
+
+def timed_and_counted(work: Callable[[list[str]], Any], texts: list[str]) -> Timing:
+    """Only for kohate's side: the counting hook would make a compiled baseline compile again."""
+    work(texts[:100])
     with counting() as operations:
         started = time.perf_counter()
         work(texts)
@@ -102,8 +112,11 @@ def mlm_baseline(model: str, scratch: Path) -> Timing:
                 torch.cuda.synchronize()
             marks.append(time.perf_counter())
 
+    network = transformers.AutoModelForMaskedLM.from_pretrained(model)
+    for layer in network.base_model.encoder.layer if COMPILED else ():
+        layer.compile(dynamic=True)
     transformers.Trainer(
-        transformers.AutoModelForMaskedLM.from_pretrained(model),
+        network,
         transformers.TrainingArguments(
             scratch,
             per_device_train_batch_size=MLM_BATCH,
@@ -126,7 +139,7 @@ def augment_kohate(model: str, scratch: Path) -> Timing:
     """One view with every default filter and label safety. Random weights offer nothing above the floors."""
     floors = {"min_probability": 0, "min_fragment_probability": 0} if Path(model).exists() else {}
     augmenter = kohate.Augmenter.from_pretrained(model, views=1, labelled=load_task("beep").train, **floors)
-    return timed(augmenter, comments(ROWS))
+    return timed_and_counted(augmenter, comments(ROWS))
 
 
 def _for_inference(auto_class: Any, model: str) -> Any:
@@ -134,11 +147,10 @@ def _for_inference(auto_class: Any, model: str) -> Any:
 
     from kohate_core.hardware import device, uses_bf16
 
-    return (
-        auto_class.from_pretrained(model, dtype=torch.bfloat16 if uses_bf16("auto") else None)
-        .to(device())
-        .eval()
-    )
+    network = auto_class.from_pretrained(model, dtype=torch.bfloat16 if uses_bf16("auto") else None)
+    for layer in network.base_model.encoder.layer if COMPILED else ():
+        layer.compile(dynamic=True)
+    return network.to(device()).eval()
 
 
 def augment_baseline(model: str, scratch: Path) -> Timing:
@@ -233,7 +245,7 @@ def mixtext_baseline(model: str, scratch: Path) -> Timing:
 def predict_kohate(model: str, scratch: Path) -> Timing:
     settings = {"plm.fit.max_steps": 1, "plm.probe": False}
     kohate.train("beep", scratch, model=model, method="supervised", labels_per_class=8, settings=settings)
-    return timed(kohate.Classifier.load(scratch).predict, comments(ROWS))
+    return timed_and_counted(kohate.Classifier.load(scratch).predict, comments(ROWS))
 
 
 def predict_baseline(model: str, scratch: Path) -> Timing:
