@@ -46,6 +46,7 @@ class MaxNormLinear(nn.Linear):
 class TextCnn(Network):
     """Layer 0 holds words and syllables, and layer 1 their pooled features. N-gram logits follow both."""
 
+    output: MaxNormLinear
     depth = 1
     window = 300
     batch_characters = 8192

@@ -18,7 +18,6 @@ from classifier.network import Network
 from classifier.neural import over_texts, save_network
 from classifier.normalise import NORMALISERS
 from classifier.plm.network import Plm
-from classifier.teacher import guesses
 from classifier.textcnn.build import build_textcnn
 from classifier.textcnn.by_length import ByLength
 from classifier.textcnn.network import TextCnn
@@ -86,17 +85,13 @@ def train_network(
     )
     real = labelled.take(np.arange(len(splits.train)))
     raw = list(map(normalise, splits.raw)) if pool else []
-    teaching, ngram_model = Teaching(network, real, pool, raw, config), None
-    probed = teaching.probe()
-    guessed = bool(pool) and config.mixtext.needs_teacher
-    if materials.teacher:
+    teaching = Teaching(network, real, pool, raw, config)
+    if tutor := materials.teacher:
+        teaching.probe(with_pool=False)
         log.info("The teacher is labelling %d comments.", len(pool))
-        tutor = materials.teacher
         schedule.teacher = on_first_rank(lambda: Classifier.load(tutor).probabilities(splits.pool))
-    elif guessed or _keeps_ngrams(config):
-        bag, ngram_model, pool_logits = teaching.ngram_model(materials.vectors)
-        if guessed:
-            schedule.teacher = guesses(pool_logits + probed, labelled.space)
+    else:
+        schedule.teacher = teaching.begin(materials.vectors)
 
     objective: Supervised
     if method == "mixtext":
@@ -114,9 +109,7 @@ def train_network(
         validate=(lambda: _validate(network, validation, settings)) if len(validation) else None,
         logs=space.logs,
     )
-    if ngram_model and _keeps_ngrams(config):
-        network.add_ngram_model(bag, ngram_model)
-    teaching.neutralise_names(settings)
+    teaching.finish(settings)
     on_first_rank(lambda: save_network(network, space.draft))
     name = f"TextCNN ({config.textcnn.variant})" if config.train.classifier == "textcnn" else config.plm.model
     how = (
@@ -159,12 +152,6 @@ def _build(
     return Plm.from_pretrained(materials.encoder or config.plm.model, count, config.plm).to(
         device()
     ), config.plm.fit
-
-
-def _keeps_ngrams(config: Config) -> bool:
-    if config.train.classifier == "textcnn":
-        return config.textcnn.ngram_buckets > 0
-    return config.plm.ngrams and config.plm.head != "first"
 
 
 def _validate(network: Network, validation: Labelled, settings: FitSettings) -> dict[str, float]:

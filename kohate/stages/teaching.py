@@ -24,7 +24,7 @@ from kohate_core.labels import Labelled
 from kohate_core.progress import log
 
 
-@dataclass(frozen=True)
+@dataclass
 class Teaching:
     """All texts are normalised."""
 
@@ -33,14 +33,36 @@ class Teaching:
     pool: list[str]
     raw: list[str]
     config: Config
+    ngram_model: tuple[NgramBag, Regression] | None = None
+    """What `finish` adds to the network."""
 
-    def probe(self) -> np.ndarray | float:
+    def begin(self, vectors: Path | None) -> np.ndarray | None:
+        """Fit the linear models. Returns their guesses for the pool, where MixText wants them."""
+        config, guessing = self.config, bool(self.pool) and self.config.mixtext.needs_teacher
+        kept = config.textcnn.ngram_buckets > 0
+        if config.train.classifier == "plm":
+            kept = config.plm.ngrams and config.plm.head != "first"
+        probed = self.probe(with_pool=guessing)
+        if not (guessing or kept):
+            return None
+        bag, regression, pool_logits = self._fit_ngrams(vectors)
+        self.ngram_model = (bag, regression) if kept else None
+        return teacher.guesses(pool_logits + probed, self.labelled.space) if guessing else None
+
+    def finish(self, settings: FitSettings) -> None:
+        network = self.network
+        if self.ngram_model:
+            network.add_ngram_model(*self.ngram_model)
+        if network.ngrams and self.config.train.neutral_names and can_protect_groups(self.labelled):
+            logits_of = partial(over_texts, network, network, precision=settings.precision, across_ranks=True)
+            network.adjust(name_correction(logits_of, network.ngrams, self.labelled, self.raw))
+
+    def probe(self, with_pool: bool) -> np.ndarray | float:
         """Start a PLM's head from a regression on its features, and return that one's logits for the pool."""
         network, settings = self.network, self.config.plm
-        guesses = bool(self.pool) and self.config.mixtext.needs_teacher
-        if not isinstance(network, Plm) or not (settings.probe or guesses):
+        if not isinstance(network, Plm) or not (settings.probe or with_pool):
             return 0.0
-        texts = self.labelled.texts + self.pool * guesses
+        texts = self.labelled.texts + self.pool * with_pool
         log.info("Reading %d comments with the untrained network.", len(texts))
         features = over_texts(network, network.features, texts, settings.fit.precision, across_ranks=True)
         centre, scale = features.mean(0), features.std(0) + 1e-6
@@ -50,7 +72,7 @@ class Teaching:
             network.start_head(centre, scale, regression)
         return regression.logits(standardised[len(self.labelled) :])
 
-    def ngram_model(self, vectors: Path | None) -> tuple[NgramBag, Regression, np.ndarray]:
+    def _fit_ngrams(self, vectors: Path | None) -> tuple[NgramBag, Regression, np.ndarray]:
         """A bag, a regression on it with logits of a fixed spread, and its unscaled logits for the pool."""
         texts, bag = self.labelled.texts + self.raw, self.network.ngrams
         if bag is None:
@@ -66,9 +88,3 @@ class Teaching:
             return fitted.times(gain), fitted.logits(bag.matrix(self.pool))
 
         return bag, *on_first_rank(fit)
-
-    def neutralise_names(self, settings: FitSettings) -> None:
-        network, bag = self.network, self.network.ngrams
-        if bag and self.config.train.neutral_names and can_protect_groups(self.labelled):
-            logits_of = partial(over_texts, network, network, precision=settings.precision, across_ranks=True)
-            network.adjust(name_correction(logits_of, bag, self.labelled, self.raw))
