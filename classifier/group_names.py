@@ -40,7 +40,7 @@ def name_correction(
     wanted = np.r_[np.maximum(LEAD * scale - lead, 0), np.zeros(len(comments))]
     design = sparse.vstack([bag.matrix(sentences), steady], format="csr")[:, columns]
     change = np.zeros(bag.buckets, dtype=np.float32)
-    change[columns] = Ridge(PENALTY, fit_intercept=False, tol=1e-3).fit(design, wanted).coef_
+    change[columns] = Ridge(PENALTY, fit_intercept=False, solver="cholesky").fit(design, wanted).coef_
     # The names stop counting, but the model should be no slower to flag than it was.
     drift = (bag.matrix(labelled.texts[:: len(labelled) // STEADY_ROWS + 1]) @ change).mean()
     towards_clean = np.where(is_clean, 1, -1).astype(np.float32) * (1 if space.multi_label else 0.5)

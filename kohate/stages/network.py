@@ -25,13 +25,13 @@ from kohate.config import Config
 from kohate.inputs import Splits
 from kohate.stages.teaching import Teaching
 from kohate.stages.views import views_by_source
-from kohate_core.batching import Part
+from kohate_core.batching import Part, spans
 from kohate_core.distributed import on_first_rank, rank, world_size
 from kohate_core.fit.loop import fit
 from kohate_core.fit.settings import FitSettings
 from kohate_core.hardware import device
 from kohate_core.labels import Labelled
-from kohate_core.progress import log
+from kohate_core.progress import progress_bar
 from kohate_core.stage import Workspace
 from mixtext.distributions import cross_entropy, grouped, log_probabilities
 from mixtext.objectives import MixText, Supervised, TMix
@@ -46,6 +46,7 @@ FEWEST_ROWS_TO_SELECT = 300
 FEWEST_ROWS_TO_GROUP = 16
 # Training reads this much of a text. One long post would otherwise set the size of its whole batch.
 TRAINED_CHARACTERS = 1000
+TUTORED_ROWS = 1024
 
 
 def train_network(
@@ -88,8 +89,7 @@ def train_network(
     teaching = Teaching(network, real, pool, raw, config)
     if tutor := materials.teacher:
         teaching.probe(with_pool=False)
-        log.info("The teacher is labelling %d comments.", len(pool))
-        schedule.teacher = on_first_rank(lambda: Classifier.load(tutor).probabilities(splits.pool))
+        schedule.teacher = on_first_rank(lambda: _labelled_by(Classifier.load(tutor), splits.pool))
     else:
         schedule.teacher = teaching.begin(materials.vectors)
 
@@ -152,6 +152,11 @@ def _build(
     return Plm.from_pretrained(materials.encoder or config.plm.model, count, config.plm).to(
         device()
     ), config.plm.fit
+
+
+def _labelled_by(tutor: Classifier, texts: list[str]) -> np.ndarray:
+    chunks = progress_bar(spans(len(texts), TUTORED_ROWS), label="teacher", unit=f"×{TUTORED_ROWS} rows")
+    return np.concatenate([tutor.probabilities(texts[start:stop]) for start, stop in chunks])
 
 
 def _validate(network: Network, validation: Labelled, settings: FitSettings) -> dict[str, float]:
