@@ -39,9 +39,8 @@ def main() -> None:
         kohate.Augmenter.from_pretrained(arguments.filler, views=1, precision=precision)(texts)
         for precision in PRECISIONS
     )
-    print(
-        f"The same view: {np.mean([a == b for a, b in zip(rounded, exact, strict=True)]):.1%} of {len(texts)}."
-    )
+    same = np.mean([first == second for first, second in zip(rounded, exact, strict=True)])
+    print(f"The same view: {same:.1%} of {len(texts)}.")
     for precision, views in zip(PRECISIONS, (rounded, exact), strict=True):
         changed = np.mean([view != text for (view,), text in zip(views, texts, strict=True)])
         print(f"Changed views with {precision}: {changed:.1%}")
