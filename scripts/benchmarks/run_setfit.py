@@ -9,8 +9,8 @@ from datasets import Dataset
 from setfit import SetFitModel, Trainer, TrainingArguments
 
 MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-# One epoch of the paper's 20 pairs a row, for 100 rows.
-STEPS = 250
+# Batches of 16 pairs. It is twice the steps of the `cpu` recipe.
+STEPS = 120
 
 if __name__ == "__main__":
     job = json.load(sys.stdin)
@@ -25,9 +25,11 @@ if __name__ == "__main__":
             save_strategy="no",
             report_to="none",
         )
+        encoder = model.model_body[0].auto_model
+        # As in kohate. The table is four fifths of the weights, and most of a step's time.
+        encoder.embeddings.word_embeddings.requires_grad_(False)
         trainer = Trainer(model, arguments, train_dataset=rows)
         if torch.cpu._is_avx512_bf16_supported():
-            encoder = model.model_body[0].auto_model
             encoder.forward = torch.autocast("cpu", torch.bfloat16)(encoder.forward)
         trainer.train()
     print(json.dumps(model.predict(job["test"], as_numpy=True, use_labels=False).tolist()))
