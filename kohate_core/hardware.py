@@ -26,7 +26,17 @@ def uses_bf16(precision: Precision) -> bool:
         return precision == "bf16"
     if torch.cuda.is_available():
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.cpu._is_avx512_bf16_supported()
+    return torch.cpu._is_avx512_bf16_supported() and _onednn_has_avx512()
+
+
+def has_int8() -> bool:
+    """Without VNNI the sums of 8-bit products saturate."""
+    return not torch.cuda.is_available() and torch.cpu._is_vnni_supported() and _onednn_has_avx512()
+
+
+def _onednn_has_avx512() -> bool:
+    """It may lack what the processor has, when it is left out of the build or capped."""
+    return torch.backends.mkldnn.is_available() and torch.ops.mkldnn._is_mkldnn_bf16_supported()
 
 
 def autocast(precision: Precision) -> AbstractContextManager[Any]:

@@ -8,11 +8,11 @@ import torch
 from torch import Tensor, nn
 
 from kohate_core.bundle import bundled
-from kohate_core.encoders import int8
 from kohate_core.encoders.encoder import Encoder
+from kohate_core.encoders.int8 import Int8Linear
 from kohate_core.encoders.loading import token_limit
 from kohate_core.encoders.tokens import TextTokenizer
-from kohate_core.hardware import Precision, autocast, device, uses_bf16
+from kohate_core.hardware import Precision, autocast, device, has_int8, uses_bf16
 
 # Narrower models spend their time outside the matrix products, so rounding would only cost them accuracy.
 NARROWEST_TO_ROUND = 256
@@ -35,7 +35,7 @@ def for_inference(
             # New parameters, so that an embedding tied to this weight keeps its precision.
             for name, weight in list(module.named_parameters()):
                 setattr(module, name, nn.Parameter(weight.bfloat16(), requires_grad=False))
-    if precision == "auto" and int8.supported():
+    if precision == "auto" and has_int8():
         _try_int8(encoder, _sample_reader(encoder, tokenizer, floats))
     return floats
 
@@ -69,12 +69,12 @@ def _try_int8(encoder: Encoder, read_sample: Callable[[], Tensor]) -> None:
     originals = []
     for layer in layers:
         attention = layer.attention.self
-        attention.joined = int8.Int8Linear(
+        attention.joined = Int8Linear(
             [attention.query, attention.key, attention.value], typical[attention.query]
         )
         for block in (layer.attention.output, layer.intermediate, layer.output):
             originals.append((block, block.dense))
-            block.dense = int8.Int8Linear([block.dense], typical[block.dense])
+            block.dense = Int8Linear([block.dense], typical[block.dense])
     if ((read_sample() - expected) / expected.std(0)).square().mean().sqrt() <= LARGEST_INT8_ERROR:
         for layer in layers:
             del layer.attention.self.query, layer.attention.self.key, layer.attention.self.value

@@ -8,11 +8,6 @@ from torch import Tensor, nn
 ZERO = 128
 
 
-def supported() -> bool:
-    """Without VNNI the sums of 8-bit products saturate."""
-    return not torch.cuda.is_available() and torch.cpu._is_vnni_supported()
-
-
 class Int8Linear(nn.Module):
     """Rounds each token on its own scale, so that its result does not depend on the batch.
 

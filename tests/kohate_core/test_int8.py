@@ -6,10 +6,10 @@ from torch import nn
 from kohate_core.encoders import inference, int8
 from kohate_core.encoders.encoder import Encoder
 from kohate_core.encoders.tokens import TextTokenizer
-from kohate_core.hardware import autocast
+from kohate_core.hardware import autocast, has_int8
 from tests.support import COMMENTS
 
-pytestmark = pytest.mark.skipif(not int8.supported(), reason="needs a CPU with VNNI")
+pytestmark = pytest.mark.skipif(not has_int8(), reason="needs a CPU with VNNI")
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
