@@ -17,6 +17,8 @@ from kohate_core.labels import Labelled
 
 # How far harmless should lead in such a sentence, in units of the spread of the logits.
 LEAD = 2.5
+# Past this many labels, training has had many such sentences, and the lead shrinks to half.
+FEW_LABELS = 2000
 # The weight of keeping real comments as they were, for each unit of weight on the sentences.
 STEADINESS = 8.0
 PENALTY = 0.3
@@ -37,7 +39,8 @@ def name_correction(
     scale = 0.5 if space.multi_label else spread(logits_of(comments[:: len(comments) // SCALE_ROWS + 1]))
     columns = np.unique(bag.matrix(group_names()).indices)
     steady = bag.matrix(comments) * (STEADINESS * len(sentences) / len(comments)) ** 0.5
-    wanted = np.r_[np.maximum(LEAD * scale - lead, 0), np.zeros(len(comments))]
+    goal = LEAD * scale * np.clip(FEW_LABELS / len(labelled), 0.5, 1)
+    wanted = np.r_[np.maximum(goal - lead, 0), np.zeros(len(comments))]
     design = sparse.vstack([bag.matrix(sentences), steady], format="csr")[:, columns]
     change = np.zeros(bag.buckets, dtype=np.float32)
     change[columns] = Ridge(PENALTY, fit_intercept=False, solver="cholesky").fit(design, wanted).coef_
