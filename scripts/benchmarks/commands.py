@@ -81,14 +81,14 @@ def works(plm: str, filler: str) -> list[Work]:
         Work(
             "calibrate",
             "calibrate textcnn FILE --out OUT",
-            scored,
+            (*scored[:2], "badclean"),
             lambda *io: kohate.calibrate("textcnn", *io),
         ),
         Work(
             "suggest",
             "suggest textcnn --train thousand.csv --unlabeled FILE --out OUT.xlsx",
             (None, "held.csv", "nsmc"),
-            lambda file, out: kohate.suggest("textcnn", "thousand.csv", file, f"{out}.xlsx"),
+            lambda file, out: kohate.suggest("textcnn", "thousand.csv", f"{out}.xlsx", unlabeled=file),
         ),
         Work(
             "export",
