@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Self
 
+import torch
 from torch import Tensor, nn
 
 from classifier.linear import Regression
@@ -37,9 +38,11 @@ class Network(LayeredModel):
     def add_ngram_model(self, bag: NgramBag, regression: Regression) -> None:
         """The last step of training on labels. Fitted apart, the two make an ensemble."""
 
-    @abstractmethod
     def adjust(self, change: Regression) -> None:
         """Add a linear model over the buckets of `ngrams` to the logits."""
+        assert self.ngrams
+        self.ngrams.add(change.weight)
+        self.output.bias.data += torch.from_numpy(change.bias).to(self.output.bias)
 
     @abstractmethod
     def save_description(self, folder: Path) -> None:

@@ -103,11 +103,6 @@ class Plm(Network):
             weight.mul_(1 - NGRAM_SHARE)
         self.adjust(regression.times(NGRAM_SHARE))
 
-    def adjust(self, change: Regression) -> None:
-        assert self.ngrams
-        self.ngrams.add(change.weight)
-        self.output.bias.data += torch.from_numpy(change.bias).to(self.output.bias)
-
     def collate(self, texts: Sequence[str]) -> Inputs:
         return self._collate_tokens(texts) | (self.ngrams.collate(texts) if self.ngrams else {})
 

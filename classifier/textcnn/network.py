@@ -117,10 +117,8 @@ class TextCnn(Network):
         self.adjust(regression.times(REGRESSION_SHARE))
 
     def adjust(self, change: Regression) -> None:
-        assert self.ngrams
-        weight, bias = change.times(2)
-        self.ngrams.add(weight)
-        self.output.bias.data += torch.from_numpy(bias).to(self.output.bias)
+        """Twice over, since the logits are the mean of two paths."""
+        super().adjust(change.times(2))
 
     def features(self, inputs: Inputs) -> Tensor:
         """The n-gram path is not among them: it goes round `output`."""

@@ -5,7 +5,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -49,17 +49,10 @@ def counting() -> Iterator[list[float]]:
         yield total
 
 
-def timed(work: Callable[[list[str]], Any], texts: list[str]) -> Timing:
+def timed(work: Callable[[list[str]], Any], texts: list[str], counted: bool = False) -> Timing:
+    """Only kohate's side is counted: the hook would make a compiled baseline compile again."""
     work(texts[:100])
-    started = time.perf_counter()
-    work(texts)
-    return Timing(len(texts), time.perf_counter() - started)
-
-
-def timed_and_counted(work: Callable[[list[str]], Any], texts: list[str]) -> Timing:
-    """Only for kohate's side: the counting hook would make a compiled baseline compile again."""
-    work(texts[:100])
-    with counting() as operations:
+    with counting() if counted else nullcontext([0.0]) as operations:
         started = time.perf_counter()
         work(texts)
         return Timing(len(texts), time.perf_counter() - started, operations[0])
@@ -139,7 +132,7 @@ def augment_kohate(model: str, scratch: Path) -> Timing:
     """One view with every default filter and label safety. Random weights offer nothing above the floors."""
     floors = {"min_probability": 0, "min_fragment_probability": 0} if Path(model).exists() else {}
     augmenter = kohate.Augmenter.from_pretrained(model, views=1, labelled=load_task("beep").train, **floors)
-    return timed_and_counted(augmenter, comments(ROWS))
+    return timed(augmenter, comments(ROWS), counted=True)
 
 
 def _for_inference(auto_class: Any, model: str) -> Any:
@@ -245,7 +238,7 @@ def mixtext_baseline(model: str, scratch: Path) -> Timing:
 def predict_kohate(model: str, scratch: Path) -> Timing:
     settings = {"plm.fit.max_steps": 1, "plm.probe": False}
     kohate.train("beep", scratch, model=model, method="supervised", labels_per_class=8, settings=settings)
-    return timed_and_counted(kohate.Classifier.load(scratch).predict, comments(ROWS))
+    return timed(kohate.Classifier.load(scratch).predict, comments(ROWS), counted=True)
 
 
 def predict_baseline(model: str, scratch: Path) -> Timing:
