@@ -17,7 +17,7 @@ from kohate_core.hardware import Precision, autocast, device, has_int8, uses_bf1
 # Narrower models spend their time outside the matrix products, so rounding would only cost them accuracy.
 NARROWEST_TO_ROUND = 256
 SAMPLE_ROWS = 24
-# Of a comment's mean state, in units of its spread over comments. XLM-R's is about half of this.
+# Of a comment's mean state, in units of its spread over comments. XLM-R stays within it.
 LARGEST_INT8_ERROR = 0.2
 
 
