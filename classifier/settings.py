@@ -35,6 +35,8 @@ class TrainSettings(Settings):
     """Your own list of abusive words. The teacher learns what comments with such words have in common."""
     bundled_seed_words: bool = True
     """Use kohate's list of Korean abuse too."""
+    bundled_examples: bool = True
+    """The teacher also learns from kohate's model-written comments, if your labels agree with them."""
     linear_strength: float = Field(3.0, gt=0)
     """The baseline's inverse regularisation, scikit-learn's C."""
 

@@ -4,7 +4,7 @@ Unlabeled text gives directions in feature space, and the labels only have to we
 linear in the features, so the result folds back into one weight for each feature.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,72 +17,100 @@ from kohate_core.labels import Labelled, LabelSpace
 
 STRENGTH = 0.6
 # The mean squared length of each block of features, which sets its say in the regression.
-NGRAMS, SMOOTHED_VECTORS, NGRAM_SEEDS = 6.0, 1.0, 0.4
-ENCODED, ENCODED_SEEDS = 1.6, 0.3
-NGRAM_SEED_PENALTY, ENCODED_SEED_PENALTY = 1.0, 30.0
-LEAST_SEED_Z_SCORE = 2.5
+NGRAMS, SMOOTHED_VECTORS, NGRAM_SEEDS, NGRAM_EXAMPLES = 6.0, 1.0, 0.4, 0.6
+ENCODED, ENCODED_SEEDS, ENCODED_EXAMPLES = 1.6, 0.3, 0.5
+NGRAM_SEED_PENALTY, ENCODED_SEED_PENALTY, EXAMPLE_PENALTY = 1.0, 30.0, 4.0
+LEAST_Z_SCORE = 2.5
 # Directions from fewer texts fit those very texts, and mislead on new ones.
 FEWEST_TEXTS = 1000
 FOLDS, MOST_ROWS_TO_FOLD = 5, 2000
 BALANCE_SHARPNESS, BALANCE_ROUNDS = 1.5, 100
 
 
-class Directions(NamedTuple):
-    matrix: np.ndarray
-    """`[features, directions]`."""
-    say: float
+class Hints(NamedTuple):
+    """What is known of abuse before any label is read."""
+
+    seeds: np.ndarray
+    """Each text's score for seed words."""
+    examples: Any
+    """The features of the bundled examples."""
+    grades: np.ndarray
+
+
+class Basis:
+    """The texts' features, with the labelled rows first, and some directions in their space."""
+
+    def __init__(self, features: Any, say: float) -> None:
+        self.features, self.scale = features, say**0.5
+        self.directions = np.zeros((features.shape[1], 0), dtype=np.float32)
+
+    def add(self, directions: np.ndarray, say: float) -> None:
+        deviation = (self.features @ directions).std(0) + 1e-9
+        self.directions = np.hstack([self.directions, directions / deviation * (say / len(deviation)) ** 0.5])
+
+    def fit(self, rows: Any, solve: Callable[[Any], Regression]) -> Regression:
+        """Solve on the features and the directions of `rows`, and fold the directions back in."""
+        used, centre = np.flatnonzero(abs(rows).sum(0)), self.features.mean(0) @ self.directions
+        blocks = [rows[:, used] * self.scale, rows @ self.directions - centre]
+        fitted = solve(sparse.hstack(blocks, format="csr") if sparse.issparse(rows) else np.hstack(blocks))
+        direct, along = np.split(fitted.weight, [len(used)])
+        weight = self.directions @ along
+        weight[used] += direct * self.scale
+        return Regression(weight.astype(np.float32), (fitted.bias - centre @ along).astype(np.float32))
 
 
 def fit_ngrams(
-    ngrams: sparse.csr_array, labelled: Labelled, seeds: np.ndarray, vectors: np.ndarray | None
+    ngrams: sparse.csr_array, labelled: Labelled, hints: Hints | None, vectors: np.ndarray | None
 ) -> Regression:
     """Every argument has the labelled rows first. `vectors` are the texts' mean word vectors."""
-    directions = _towards_seeds(ngrams, labelled, seeds, NGRAM_SEED_PENALTY, NGRAM_SEEDS)
+    basis = Basis(ngrams, NGRAMS)
     if vectors is not None:
         # Each n-gram takes the mean vector of the comments that hold it, which carries over to rare words.
         smoothed = ngrams.T @ (vectors - vectors.mean(0)) / np.maximum(ngrams.sum(0), 1e-6)[:, None]
-        directions.append(Directions(smoothed, SMOOTHED_VECTORS))
-    return _regress(ngrams, NGRAMS, directions, labelled)
+        basis.add(smoothed, SMOOTHED_VECTORS)
+    if hints:
+        _add_hints(basis, labelled, hints, NGRAM_SEED_PENALTY, NGRAM_SEEDS, NGRAM_EXAMPLES)
+    return _regress(basis, labelled)
 
 
-def fit_probe(standardised: np.ndarray, labelled: Labelled, seeds: np.ndarray) -> Regression:
+def fit_probe(standardised: np.ndarray, labelled: Labelled, hints: Hints | None) -> Regression:
     """On an encoder's features, with the labelled rows first."""
     width = standardised.shape[1]
-    directions = _towards_seeds(standardised, labelled, seeds, ENCODED_SEED_PENALTY * width, ENCODED_SEEDS)
-    return _regress(standardised, ENCODED / width, directions, labelled)
+    basis = Basis(standardised, ENCODED / width)
+    if hints:
+        _add_hints(basis, labelled, hints, ENCODED_SEED_PENALTY * width, ENCODED_SEEDS, ENCODED_EXAMPLES)
+    return _regress(basis, labelled)
 
 
-def _towards_seeds(
-    features: Any, labelled: Labelled, seeds: np.ndarray, penalty: float, say: float
-) -> list[Directions]:
-    """What comments with seed words have in common, if the labels show that it marks some class."""
+def _add_hints(
+    basis: Basis, labelled: Labelled, hints: Hints, seed_penalty: float, seeds_say: float, examples_say: float
+) -> None:
+    """A direction for each hint, if the labels show that it marks some class."""
+    found = []
+    if len(hints.grades):
+        by_grade = basis.fit(hints.examples, lambda design: _ridge(design, hints.grades, EXAMPLE_PENALTY))
+        found.append((by_grade.weight, examples_say))
+    if hints.seeds.min() < hints.seeds.max():
+        found.append((_ridge(basis.features, hints.seeds, seed_penalty).weight, seeds_say))
+    for direction, say in found:
+        along, targets = basis.features[: len(labelled)] @ direction[:, 0], labelled.targets
+        correlations = (along - along.mean()) @ targets / (len(along) * along.std() * targets.std(0) + 1e-9)
+        if np.abs(correlations).max() * len(along) ** 0.5 >= LEAST_Z_SCORE:
+            basis.add(direction, say)
+
+
+def _ridge(features: Any, scores: np.ndarray, penalty: float) -> Regression:
     from sklearn.linear_model import Ridge
 
-    if seeds.min() == seeds.max():
-        return []
-    direction = Ridge(penalty, tol=1e-3).fit(features, seeds).coef_
-    along, targets = features[: len(labelled)] @ direction, labelled.targets
-    correlations = (along - along.mean()) @ targets / (len(along) * along.std() * targets.std(0) + 1e-9)
-    borne_out = np.abs(correlations).max() * len(along) ** 0.5 >= LEAST_SEED_Z_SCORE
-    return [Directions(direction[:, None], say)] if borne_out else []
+    return Regression(Ridge(penalty, tol=1e-3).fit(features, scores).coef_[:, None], np.zeros(1))
 
 
-def _regress(features: Any, say: float, directions: Sequence[Directions], labelled: Labelled) -> Regression:
-    matrix = np.zeros((features.shape[1], 0), dtype=np.float32)
-    for block in directions if features.shape[0] >= FEWEST_TEXTS else ():
-        deviation = (features @ block.matrix).std(0) + 1e-9
-        matrix = np.hstack([matrix, block.matrix / deviation * (block.say / len(deviation)) ** 0.5])
-    centre = features.mean(0) @ matrix
-    own = features[: len(labelled)]
-    used = np.flatnonzero(abs(own).sum(0))
-    blocks = [own[:, used] * say**0.5, own @ matrix - centre]
-    design = sparse.hstack(blocks, format="csr") if sparse.issparse(own) else np.hstack(blocks)
-    fitted = fit_regression(design, labelled, STRENGTH)
-    direct, along = np.split(fitted.weight, [len(used)])
-    weight = matrix @ along
-    weight[used] += direct * say**0.5
-    bias = fitted.bias - centre @ along + _held_out_balance(design, labelled)
-    return Regression(weight.astype(np.float32), bias.astype(np.float32))
+def _regress(basis: Basis, labelled: Labelled) -> Regression:
+    def solve(design: Any) -> Regression:
+        weight, bias = fit_regression(design, labelled, STRENGTH)
+        return Regression(weight, bias + _held_out_balance(design, labelled))
+
+    return basis.fit(basis.features[: len(labelled)], solve)
 
 
 def _held_out_balance(design: Any, labelled: Labelled) -> np.ndarray | float:

@@ -24,6 +24,7 @@ RECIPES = Path(__file__).parent / "recipes"
 UNRECORDED = [
     ("train.seed_words", []),
     ("train.bundled_seed_words", False),
+    ("train.bundled_examples", False),
     ("train.neutral_names", False),
     ("plm.ngrams", False),
     ("mixtext.teacher_rows", 0),

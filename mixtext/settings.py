@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 from kohate_core.settings import Settings
 
 TRUSTED_LABELS = 2000
+SCARCE_LABELS, MOST_BOOST = 1000, 10.0
 
 
 class MixTextSettings(Settings):
@@ -23,7 +24,7 @@ class MixTextSettings(Settings):
     temperature: float = Field(0.7, gt=0)
     """Guesses are sharpened by this temperature."""
     unlabeled_weight: float = Field(3.0, ge=0)
-    """Weight of the KL term on unlabeled rows. Past 2,000 labels it shrinks too."""
+    """Weight of the KL term on unlabeled rows. It grows under 1,000 labels, and shrinks past 2,000."""
     ramp: float = Field(0.1, ge=0, le=1)
     """The share of the steps over which that weight rises from 0."""
     entropy_weight: float = Field(0.0, ge=0)
@@ -46,6 +47,11 @@ class MixTextSettings(Settings):
     def trust(self, labels: int) -> float:
         """With many labels a network outgrows its linear teacher, and unlabeled text adds little."""
         return min(1.0, TRUSTED_LABELS / labels) if self.needs_teacher else 1.0
+
+    def weighted_for(self, labels: int) -> Self:
+        """A network learns a few labels by heart, unless its teacher holds it back."""
+        boost = min(max(1.0, SCARCE_LABELS / labels), MOST_BOOST) if self.teacher_share else 1.0
+        return self.updated({"unlabeled_weight": self.unlabeled_weight * boost})
 
     @model_validator(mode="after")
     def _one_weight_each(self) -> Self:

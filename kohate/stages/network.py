@@ -11,6 +11,7 @@ import numpy as np
 import torch
 
 from classifier.decisions.policy import Policy
+from classifier.examples import examples
 from classifier.hardening import disguised, with_identity_sentences
 from classifier.metrics import macro_f1
 from classifier.model import Classifier
@@ -86,7 +87,7 @@ def train_network(
     )
     real = labelled.take(np.arange(len(splits.train)))
     raw = list(map(normalise, splits.raw)) if pool else []
-    teaching = Teaching(network, real, pool, raw, config)
+    teaching = Teaching(network, real, pool, raw, examples(config.train, splits.held_out_texts()), config)
     if tutor := materials.teacher:
         teaching.probe(with_pool=False)
         schedule.teacher = on_first_rank(lambda: _labelled_by(Classifier.load(tutor), splits.pool))
@@ -95,7 +96,7 @@ def train_network(
 
     objective: Supervised
     if method == "mixtext":
-        objective = MixText(model, labelled.space, config.mixtext, trust)
+        objective = MixText(model, labelled.space, config.mixtext.weighted_for(len(labelled)), trust)
     else:
         objective = (TMix if method == "tmix" else Supervised)(model, labelled.space)
     state = fit(

@@ -1,16 +1,19 @@
 """What linear models give a network: a head to start from, guesses for the pool, and an n-gram path."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from classifier import teacher
+from classifier.corrections import Corrector, ranks_like
 from classifier.embeddings.folder import ELMO_WEIGHTS
 from classifier.embeddings.vectors import Vectors
-from classifier.group_names import name_correction
-from classifier.hardening import can_protect_groups
+from classifier.examples import Examples
+from classifier.hardening import can_protect_groups, group_names, probe_sentences
 from classifier.linear import Regression
 from classifier.network import Network
 from classifier.neural import over_texts
@@ -32,6 +35,7 @@ class Teaching:
     labelled: Labelled
     pool: list[str]
     raw: list[str]
+    examples: Examples
     config: Config
     ngram_model: tuple[NgramBag, Regression] | None = None
     """What `finish` adds to the network."""
@@ -53,9 +57,20 @@ class Teaching:
         network = self.network
         if self.ngram_model:
             network.add_ngram_model(*self.ngram_model)
-        if network.ngrams and self.config.train.neutral_names and can_protect_groups(self.labelled):
-            logits_of = partial(over_texts, network, network, precision=settings.precision, across_ranks=True)
-            network.adjust(name_correction(logits_of, network.ngrams, self.labelled, self.raw))
+        if not (network.ngrams and can_protect_groups(self.labelled)):
+            return
+        read = partial(over_texts, network, precision=settings.precision, across_ranks=True)
+        (texts, grades), corrections = self.examples, []
+        # With little real text to hold steady, moving all their n-grams would move the whole model.
+        steady = len(self.labelled) + len(self.raw) >= teacher.FEWEST_TEXTS
+        if texts and steady and ranks_like(read(network.ngrams, texts), grades, self.labelled.space):
+            corrections.append((self.examples.harmless, self.examples.harmless))
+        if self.config.train.neutral_names:
+            corrections.append((probe_sentences(), group_names()))
+        if corrections:
+            corrector = Corrector(partial(read, network), network.ngrams, self.labelled, self.raw)
+            for harmless, movable in corrections:
+                network.adjust(corrector.to_pass(harmless, movable))
 
     def probe(self, with_pool: bool) -> np.ndarray | float:
         """Start a PLM's head from a regression on its features, and return that one's logits for the pool."""
@@ -64,13 +79,25 @@ class Teaching:
             return 0.0
         texts = self.labelled.texts + self.pool * with_pool
         log.info("Reading %d comments with the untrained network.", len(texts))
-        features = over_texts(network, network.features, texts, settings.fit.precision, across_ranks=True)
+        read = partial(
+            over_texts, network, network.features, precision=settings.fit.precision, across_ranks=True
+        )
+        features = read(texts)
         centre, scale = features.mean(0), features.std(0) + 1e-6
-        standardised, seeds = (features - centre) / scale, seed_scorer(self.config.train)(texts)
-        regression = on_first_rank(lambda: teacher.fit_probe(standardised, self.labelled, seeds))
+        standardised = (features - centre) / scale
+        hints = self._hints(texts, lambda examples: (read(examples) - centre) / scale)
+        regression = on_first_rank(lambda: teacher.fit_probe(standardised, self.labelled, hints))
         if settings.probe:
             network.start_head(centre, scale, regression)
         return regression.logits(standardised[len(self.labelled) :])
+
+    def _hints(self, texts: list[str], features_of: Callable[[list[str]], Any]) -> teacher.Hints | None:
+        if len(texts) < teacher.FEWEST_TEXTS:
+            return None
+        examples, grades = self.examples
+        return teacher.Hints(
+            seed_scorer(self.config.train)(texts), features_of(examples) if examples else None, grades
+        )
 
     def _fit_ngrams(self, vectors: Path | None) -> tuple[NgramBag, Regression, np.ndarray]:
         """A bag, a regression on it with logits of a fixed spread, and its unscaled logits for the pool."""
@@ -80,10 +107,10 @@ class Teaching:
             bag.count_documents(texts)
 
         def fit() -> tuple[Regression, np.ndarray]:
-            has_table = vectors and not (vectors / ELMO_WEIGHTS).is_file()
+            ngrams, hints = bag.matrix(texts), self._hints(texts, bag.matrix)
+            has_table = hints and vectors and not (vectors / ELMO_WEIGHTS).is_file()
             means = Vectors.load(vectors or "").mean_vectors(texts) if has_table else None
-            ngrams = bag.matrix(texts)
-            fitted = teacher.fit_ngrams(ngrams, self.labelled, seed_scorer(self.config.train)(texts), means)
+            fitted = teacher.fit_ngrams(ngrams, self.labelled, hints, means)
             gain = teacher.gain(fitted.logits(ngrams), self.labelled.space)
             return fitted.times(gain), fitted.logits(bag.matrix(self.pool))
 

@@ -42,6 +42,7 @@ def test_a_stored_checkpoint_is_resumed_under_the_settings_that_it_ran_with(tmp_
     with pytest.raises(KohateError, match=r"other data or settings.*train\.bundled_seed_words"):
         train(LABELLED, out, unlabeled=UNLABELED, classifier="textcnn", settings=settings)
     settings |= {"train.bundled_seed_words": False, "train.neutral_names": False, "mixtext.teacher_rows": 0}
+    settings |= {"train.bundled_examples": False, "mixtext.teacher_share": 0.5}
     with caplog.at_level("INFO", "kohate"):
         train(LABELLED, out, unlabeled=UNLABELED, classifier="textcnn", settings=settings)
     assert "Going on from step 3." in caplog.text and Classifier.load(out).predict("좋아요")

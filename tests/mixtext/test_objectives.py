@@ -189,3 +189,9 @@ def test_a_schedule_lines_views_up_with_their_sources_however_it_is_split():
     )
     assert sorted(schedule.texts(3, Part(0, 2)) + schedule.texts(3, Part(1, 2))) == sorted(texts)
     assert schedule.prior.exp().flatten().tolist() == pytest.approx([0.75, 0.25], abs=0.02)
+
+
+@pytest.mark.parametrize(("labels", "weight"), [(20, 30), (250, 12), (1000, 3), (50_000, 3)])
+def test_a_teacher_weighs_more_the_fewer_the_labels(labels, weight):
+    assert MixTextSettings().weighted_for(labels).unlabeled_weight == weight
+    assert MixTextSettings(teacher_share=0).weighted_for(labels).unlabeled_weight == 3
