@@ -105,7 +105,8 @@ def choose(trained: Classifier, baseline: Classifier, splits: Splits, config: Co
         )
     truth = validation.targets
     probabilities = [model.probabilities(validation.texts) for model in (trained, baseline)]
-    ours, theirs = map(validation.space.decide, probabilities)
+    ours = trained.policy.choose(probabilities[0], validation.space)
+    theirs = baseline.policy.choose(probabilities[1], validation.space)
     scores = macro_f1(truth, ours), macro_f1(truth, theirs)
     evidence = f"on {len(truth):,} validation rows its macro-F1 is {scores[0]:.3f}"
     evidence += f", and the baseline's {scores[1]:.3f}"

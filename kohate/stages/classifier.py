@@ -99,7 +99,7 @@ def _seal(splits: Splits, config: Config, record: dict[str, Any], folder: Path) 
     if len(validation):
         logits = Classifier(manifest, folder).logits(validation.texts)
         manifest.policy = fit_policy(logits, validation, config.decisions)
-        predicted = space.decide(manifest.policy.calibrate(logits, space))
+        predicted = manifest.policy.choose(manifest.policy.calibrate(logits, space), space)
         result["validation_macro_f1"] = macro_f1(validation.targets, predicted)
     save_seen(splits.train.texts, folder)
     (folder / "settings.toml").write_text(config.as_toml(), encoding="utf-8")

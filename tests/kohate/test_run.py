@@ -1,16 +1,19 @@
 import json
 import shutil
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import kohate
+from classifier.decisions.policy import Policy
 from classifier.model import Classifier
 from kohate import KohateError
 from kohate.config import Config, resolve
 from kohate.inputs import Files, split
 from kohate.pipeline import choose
 from kohate.stages.views import read_views, views_by_source
+from kohate_core.labels import Labelled, LabelSpace
 from kohate_core.text import duplicate_key
 from tests.support import COMMENTS, LABELLED, QUICK, TEST, UNLABELED, read_csv, set_flags, write_csv
 
@@ -170,6 +173,20 @@ def test_the_baseline_is_handed_over_when_validation_shows_it_to_be_better(tmp_p
     assert Classifier.load(tmp_path).kind == "linear" and "baseline was kept" in metrics["run"]["choice"]
     weak, strong = Classifier.load(tmp_path / "plm"), Classifier.load(tmp_path)
     assert choose(strong, weak, splits_of(**{"train.validation_share": 0.3}), Config())[0]
+
+
+def test_a_multi_label_model_is_compared_at_its_own_thresholds():
+    space, truth = LabelSpace(("a", "b"), multi_label=True), np.random.default_rng(0).random((200, 2)) < 0.4
+    splits = SimpleNamespace(validation=Labelled([""] * 200, truth, space, np.arange(200)))
+
+    def model(probabilities, **thresholds):
+        return SimpleNamespace(
+            probabilities=lambda _: probabilities, policy=Policy(label_thresholds=thresholds)
+        )
+
+    timid, baseline = truth * 0.3 + 0.1, model((truth ^ (np.arange(200) < 20)[:, None]) * 0.8 + 0.1)
+    assert choose(model(timid, a=0.25, b=0.25), baseline, splits, Config())[0]
+    assert not choose(model(timid), baseline, splits, Config())[0]
 
 
 def test_a_student_follows_its_teacher_on_unlabeled_text(tmp_path, trained):
