@@ -58,14 +58,9 @@ def _tokenizer(kind):
     if kind == "wordpiece":
         return learn_tokenizer(corpus, 4000).pretrained
     if kind == "uncased":
-        learner = Tokenizer(models.WordPiece(unk_token="[UNK]"))
-        learner.normalizer = normalizers.BertNormalizer(lowercase=True)
-        learner.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
-        specials = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
-        learner.train_from_iterator(
-            corpus, trainers.WordPieceTrainer(vocab_size=900, special_tokens=specials, show_progress=False)
-        )
-        return transformers.BertTokenizer(vocab=learner.get_vocab(), do_lower_case=True)
+        lowered = list(map(normalizers.BertNormalizer(lowercase=True).normalize_str, corpus))
+        vocabulary = learn_tokenizer(lowered, 900).pretrained.get_vocab()
+        return transformers.BertTokenizer(vocab=vocabulary, do_lower_case=True)
     specials = ["<s>", "<pad>", "</s>", "<unk>", "<mask>"]
     if kind == "sentencepiece":
         learner = Tokenizer(models.Unigram())
@@ -76,8 +71,10 @@ def _tokenizer(kind):
                 vocab_size=1500, special_tokens=specials, unk_token="<unk>", show_progress=False
             ),
         )
+        # The trainer orders ties by hash, which would give each run another random model.
+        pieces = list(map(tuple, json.loads(learner.to_str())["model"]["vocab"]))
         return transformers.XLMRobertaTokenizer(
-            vocab=list(map(tuple, json.loads(learner.to_str())["model"]["vocab"]))
+            vocab=pieces[: len(specials)] + sorted(pieces[len(specials) :])
         )
     learner = Tokenizer(models.BPE())
     learner.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
