@@ -64,7 +64,7 @@ class Corrector:
 
 
 def ranks_like(logits: np.ndarray, grades: np.ndarray, space: LabelSpace) -> bool:
-    """Whether a model shares the examples' idea of harmless. A filter of spam or of politics does not."""
+    """Whether a model shares the examples' idea of harmless."""
     lead = _clean_lead(logits, space)
     return bool(lead.std() > 0 and np.corrcoef(-lead, grades)[0, 1] >= LEAST_AGREEMENT)
 
