@@ -57,9 +57,8 @@ class Corrector:
         change[columns] = Ridge(PENALTY, fit_intercept=False, tol=1e-8).fit(design, wanted).coef_
         # These n-grams stop counting, but the model should be no slower to flag than it was.
         drift = self.mean_labelled @ change
-        towards_clean = np.where(_is_clean(space), 1, -1).astype(np.float32) * (
-            1 if space.multi_label else 0.5
-        )
+        step = np.float32(1 if space.multi_label else 0.5)
+        towards_clean = np.where(space.clean_columns, step, -step)
         return Regression(np.outer(change, towards_clean), -drift * towards_clean)
 
 
@@ -69,12 +68,8 @@ def ranks_like(logits: np.ndarray, grades: np.ndarray, space: LabelSpace) -> boo
     return bool(lead.std() > 0 and np.corrcoef(-lead, grades)[0, 1] >= LEAST_AGREEMENT)
 
 
-def _is_clean(space: LabelSpace) -> np.ndarray:
-    return np.array([name == space.clean for name in space.names])
-
-
 def _clean_lead(logits: np.ndarray, space: LabelSpace) -> np.ndarray:
-    is_clean = _is_clean(space)
+    is_clean = space.clean_columns
     return -logits[:, ~is_clean].max(1) + (0 if space.multi_label else logits[:, is_clean][:, 0])
 
 

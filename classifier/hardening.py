@@ -68,7 +68,7 @@ def with_identity_sentences(labelled: Labelled, share: float, seed: int) -> Labe
     count = min(MOST_IDENTITY_SENTENCES, round(share * len(labelled)))
     if not count or not can_protect_groups(labelled):
         return labelled
-    target = np.array([name == space.clean for name in space.names])
+    target = space.clean_columns
     clean = [
         text for text, row in zip(labelled.texts, labelled.targets, strict=True) if (row == target).all()
     ]

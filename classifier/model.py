@@ -127,8 +127,7 @@ class Classifier:
     def _of_long_post(self, logits: np.ndarray) -> np.ndarray:
         """A post is as abusive as its worst sentence."""
         if self.space.multi_label:
-            is_clean = np.array([name == self.space.clean for name in self.space.names])
-            return np.where(is_clean, logits.min(0), logits.max(0))
+            return np.where(self.space.clean_columns, logits.min(0), logits.max(0))
         if self.space.clean is None:
             return logits.mean(0)
         return logits[abuse_score(self.policy.calibrate(logits, self.space), self.space).argmax()]

@@ -13,6 +13,11 @@ class LabelSpace:
     clean: str | None = None
     """The label of harmless text, where one is known."""
 
+    @property
+    def clean_columns(self) -> np.ndarray:
+        """For each label, whether it is the clean one."""
+        return np.array([name == self.clean for name in self.names])
+
     def decide(self, probabilities: np.ndarray, thresholds: np.ndarray | float = 0.5) -> np.ndarray:
         """Probabilities as a boolean `[rows, labels]` matrix."""
         if self.multi_label:

@@ -24,7 +24,7 @@ def is_abusive(labels: np.ndarray, space: LabelSpace) -> np.ndarray:
 def abusive_columns(space: LabelSpace) -> np.ndarray:
     if space.clean is None:
         raise KohateError(no_clean_label(space))
-    return np.array([name != space.clean for name in space.names])
+    return ~space.clean_columns
 
 
 def no_clean_label(space: LabelSpace) -> str:
