@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
 from augment.mlm.model import MaskedLm
@@ -52,9 +52,12 @@ class Masker:
 
 
 class MaskedLmObjective(Objective):
-    def __init__(self, model: MaskedLm) -> None:
+    def __init__(self, model: MaskedLm, muon: bool = False) -> None:
         super().__init__()
-        self.model = model
+        self.model, self.muon = model, muon
+
+    def muon_matrices(self) -> list[nn.Parameter]:
+        return [weight for weight in self.model.encoder.layers.parameters() if self.muon and weight.ndim == 2]
 
     def forward(self, batch: MaskedBatch, progress: float) -> Outcome:
         logits = self.model(batch.inputs, batch.chosen).float()

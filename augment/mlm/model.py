@@ -8,8 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from kohate_core.encoders.encoder import Encoder
-from kohate_core.encoders.loading import FAMILIES
+from kohate_core.encoders.loading import FAMILIES, encoder_of
 from kohate_core.layered import Inputs
 
 NEW_HEAD_LOGIT_SPREAD = 0.5
@@ -18,7 +17,7 @@ NEW_HEAD_LOGIT_SPREAD = 0.5
 class MaskedLm(nn.Module):
     def __init__(self, pretrained: Any) -> None:
         super().__init__()
-        self.encoder = Encoder(pretrained.base_model)
+        self.encoder = encoder_of(pretrained.base_model)
         names = FAMILIES[pretrained.config.model_type].head
         self.head = nn.Sequential(*(getattr(pretrained, name) for name in names))
 

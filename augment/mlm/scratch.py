@@ -1,4 +1,4 @@
-"""A small ELECTRA and its tokenizer, made from the user's text with no download."""
+"""A small ModernBERT and its tokenizer, made from the user's text with no download."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -11,6 +11,9 @@ from kohate_core.encoders.tokens import TextTokenizer
 
 SPECIAL_TOKENS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
 TOKENIZER_ROWS = 200_000
+HEAD_WIDTH = 32
+# Every second layer sees only this many tokens around each one, which teaches spelling and endings sooner.
+LOCAL_WINDOW = 8
 
 
 def learn_tokenizer(texts: Sequence[str], size: int) -> TextTokenizer:
@@ -33,22 +36,28 @@ def learn_tokenizer(texts: Sequence[str], size: int) -> TextTokenizer:
         show_progress=False,
     )
     learner.train_from_iterator(sample, trainer)
-    return TextTokenizer(BertTokenizer(vocab=learner.get_vocab(), do_lower_case=False, model_max_length=128))
+    return TextTokenizer(BertTokenizer(vocab=learner.get_vocab(), do_lower_case=False, model_max_length=512))
 
 
 def new_masked_lm(tokenizer: TextTokenizer, settings: ScratchSettings) -> Any:
-    from transformers import ElectraConfig, ElectraForMaskedLM
+    from transformers import ModernBertConfig, ModernBertForMaskedLM
 
-    config = ElectraConfig(
+    kinds = ["sliding_attention", "full_attention"]
+    config = ModernBertConfig(
         vocab_size=tokenizer.size,
-        embedding_size=settings.width,
         hidden_size=settings.width,
-        intermediate_size=3 * settings.width,
+        intermediate_size=3 * settings.width // 2,
         num_hidden_layers=settings.layers,
-        num_attention_heads=settings.width // 32,
-        max_position_embeddings=128,
-        # A few passes over the text are too few to overfit.
-        hidden_dropout_prob=0.0,
-        attention_probs_dropout_prob=0.0,
+        num_attention_heads=settings.width // HEAD_WIDTH,
+        layer_types=[kinds[layer % 2] for layer in range(settings.layers)],
+        local_attention=LOCAL_WINDOW,
+        # Comments are short, so the rotations may be far quicker than those made for documents.
+        rope_parameters={kind: {"rope_type": "default", "rope_theta": 1000.0} for kind in kinds},
+        max_position_embeddings=512,
+        pad_token_id=tokenizer.pad,
+        bos_token_id=tokenizer.first,
+        cls_token_id=tokenizer.first,
+        eos_token_id=tokenizer.last,
+        sep_token_id=tokenizer.last,
     )
-    return ElectraForMaskedLM(config)
+    return ModernBertForMaskedLM(config)

@@ -69,7 +69,7 @@ def train_masked_lm(
         ]
 
         def validate() -> dict[str, float]:
-            return _dev_figures(objective.model, dev_batches, settings.fit)
+            return dev_figures(objective.model, dev_batches, settings.fit)
 
         def phase(name: str, first: int, count: int, fit_settings: FitSettings) -> list[dict[str, float]]:
             def batches(step: int, part: Part) -> MaskedBatch:
@@ -145,7 +145,7 @@ def _split(
 
 
 @torch.no_grad()
-def _dev_figures(model: MaskedLm, batches: list[MaskedBatch], settings: FitSettings) -> dict[str, float]:
+def dev_figures(model: MaskedLm, batches: list[MaskedBatch], settings: FitSettings) -> dict[str, float]:
     def totals(batch: MaskedBatch) -> tuple[float, int, int, int]:
         batch = to_device(batch, device())
         with autocast(settings.precision):

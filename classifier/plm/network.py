@@ -16,9 +16,14 @@ from classifier.network import Network
 from classifier.ngram_bag import NgramBag
 from classifier.plm.settings import Head, PlmSettings
 from kohate_core.batching import batches_by_length
-from kohate_core.encoders.encoder import Encoder
 from kohate_core.encoders.hub import locate
-from kohate_core.encoders.loading import load_config, load_encoder, quiet_transformers, token_limit
+from kohate_core.encoders.loading import (
+    encoder_of,
+    load_config,
+    load_encoder,
+    quiet_transformers,
+    token_limit,
+)
 from kohate_core.encoders.tokens import TextTokenizer
 from kohate_core.hardware import Precision, autocast, to_device, uses_bf16
 from kohate_core.layered import Hidden, Inputs, Stream
@@ -46,7 +51,7 @@ class Plm(Network):
         self, model: Any, tokenizer: TextTokenizer, label_count: int, head: Head, dropout: float
     ) -> None:
         super().__init__()
-        self.encoder, self.tokenizer, self.head = Encoder(model), tokenizer, head
+        self.encoder, self.tokenizer, self.head = encoder_of(model), tokenizer, head
         self.depth, self.width = self.encoder.depth, self.encoder.width
         self.window = min(300, token_limit(model.config))
         self.head_rate = 1.0
@@ -77,7 +82,7 @@ class Plm(Network):
         network.lowest_mix_layer = frozen = settings.frozen_layers(network.depth)
         if frozen or not settings.train_embeddings:
             model.requires_grad_(False)
-            model.encoder.layer[frozen:].requires_grad_(True)
+            network.encoder.layers[frozen:].requires_grad_(True)
         return network
 
     def default_mix_layers(self) -> tuple[int, ...]:

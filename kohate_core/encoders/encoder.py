@@ -1,12 +1,12 @@
 """A transformers encoder, run from any layer to any layer on packed batches."""
 
-from typing import Any
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from kohate_core.encoders.loading import FAMILIES
 from kohate_core.encoders.packing import Packing, Padded
 from kohate_core.layered import Inputs, Stream
 
@@ -21,8 +21,23 @@ def dropout(states: Tensor, rate: float) -> Tensor:
     return states * kept.to(states.dtype).mul_(256 / (256 - dropped))
 
 
-class Encoder(nn.Module):
+def attend(query: Tensor, key: Tensor, value: Tensor, layout: Padded, rate: float) -> Tensor:
+    """Attention over `[rows, heads, positions, width]`, with the heads joined again."""
+    if not query.is_cuda and (rate or query.dtype == torch.bfloat16):
+        # On CPU the fused kernel is slow in bf16, and slower still with dropout.
+        products = query.contiguous() @ key.contiguous().mT
+        scores = torch.add(layout.bias, products, alpha=query.shape[-1] ** -0.5)
+        context = dropout(scores.softmax(-1).to(value.dtype), rate) @ value
+    else:
+        context = functional.scaled_dot_product_attention(query, key, value, layout.allowed, rate)
+    return context.transpose(1, 2).flatten(2)
+
+
+class Encoder(nn.Module, ABC):
     """Calls the library's own modules, so the weights stay those of a plain checkpoint."""
+
+    dropout_settings: ClassVar[tuple[str, ...]]
+    """The names of the dropout rates in the library's config."""
 
     def __init__(self, model: Any) -> None:
         super().__init__()
@@ -30,6 +45,21 @@ class Encoder(nn.Module):
         self.config = model.config
         self.depth: int = model.config.num_hidden_layers
         self.width: int = model.config.hidden_size
+
+    @property
+    @abstractmethod
+    def layers(self) -> nn.ModuleList: ...
+
+    @abstractmethod
+    def embed(self, ids: Tensor, positions: Tensor) -> Tensor: ...
+
+    @abstractmethod
+    def _layer(self, layer: Any, states: Tensor, layout: Padded, kept: Tensor | None = None) -> Tensor:
+        """One layer's output, at the tokens `kept` or at all of them."""
+
+    @staticmethod
+    def first_position(config: Any) -> int:
+        return 0
 
     def run_to(self, inputs: Inputs, layer: int) -> Stream:
         packing = Packing.of(inputs["attention_mask"].bool())
@@ -46,67 +76,24 @@ class Encoder(nn.Module):
     def read(self, inputs: Inputs, chosen: Tensor) -> Tensor:
         """The last layer's output at the chosen positions only, which spares most of that layer's work."""
         packing = Packing.of(inputs["attention_mask"].bool())
+        return self.read_packed(inputs, packing, packing.pack(chosen).nonzero()[:, 0])
+
+    def read_packed(self, inputs: Inputs, packing: Packing, kept: Tensor) -> Tensor:
+        """The part of `read` that `torch.compile` can trace."""
         states = self.run_layers(self._embed_packed(inputs, packing), packing, 0, self.depth - 1)
-        return self._layer(
-            self.model.encoder.layer[-1], states, packing, packing.pack(chosen).nonzero()[:, 0]
-        )
+        return self._layer(self.layers[-1], states, packing, kept)
 
     def _embed_packed(self, inputs: Inputs, packing: Packing) -> Tensor:
         ids = inputs["input_ids"]
         positions = torch.arange(ids.shape[1], device=ids.device).expand_as(ids)
         return self.embed(packing.pack(ids)[None], packing.pack(positions)[None])[0]
 
-    def embed(self, ids: Tensor, positions: Tensor) -> Tensor:
-        states = self.model.embeddings(
-            input_ids=ids,
-            token_type_ids=torch.zeros_like(ids),
-            position_ids=positions + FAMILIES[self.config.model_type].first_position,
-        )
-        if hasattr(self.model, "embeddings_project"):
-            states = self.model.embeddings_project(states)
-        return states
-
     def run_layers(self, states: Tensor, layout: Padded, start: int, stop: int) -> Tensor:
         kind = states.device.type
         # Under autocast the residual stream is bf16 too, which saves a copy before every product.
         casting = torch.is_autocast_enabled(kind)
-        states = states.to(
-            torch.get_autocast_dtype(kind) if casting else self.model.embeddings.LayerNorm.weight.dtype
-        )
-        for layer in self.model.encoder.layer[start:stop]:
+        stored = self.model.get_input_embeddings().weight.dtype
+        states = states.to(torch.get_autocast_dtype(kind) if casting else stored)
+        for layer in self.layers[start:stop]:
             states = self._layer(layer, states, layout)
         return states
-
-    def _layer(self, layer: Any, states: Tensor, layout: Padded, kept: Tensor | None = None) -> Tensor:
-        context = self._attend(layer.attention.self, states, layout)
-        if kept is not None:
-            context, states = context.index_select(0, kept), states.index_select(0, kept)
-        states = self._add_and_norm(layer.attention.output, context, states)
-        return self._add_and_norm(layer.output, layer.intermediate(states), states)
-
-    def _add_and_norm(self, block: Any, states: Tensor, residual: Tensor) -> Tensor:
-        states = block.dense(states)
-        if self.training:
-            states = dropout(states, block.dropout.p)
-        return block.LayerNorm(states + residual)
-
-    def _attend(self, attention: Any, states: Tensor, layout: Padded) -> Tensor:
-        if hasattr(attention, "joined"):
-            projected = layout.spread(attention.joined(states)).chunk(3, -1)
-        else:
-            projected = tuple(
-                layout.spread(project(states))
-                for project in (attention.query, attention.key, attention.value)
-            )
-        query, key, value = (
-            each.unflatten(-1, (self.config.num_attention_heads, -1)).transpose(1, 2) for each in projected
-        )
-        rate = attention.dropout.p if self.training else 0.0
-        if not states.is_cuda and (rate or query.dtype == torch.bfloat16):
-            # On CPU the fused kernel is slow in bf16, and slower still with dropout.
-            products = query.contiguous() @ key.contiguous().mT
-            scores = torch.add(layout.bias, products, alpha=query.shape[-1] ** -0.5)
-            context = dropout(scores.softmax(-1).to(value.dtype), rate) @ value
-        else:
-            context = functional.scaled_dot_product_attention(query, key, value, layout.allowed, rate)
-        return layout.collect(context.transpose(1, 2).flatten(2))

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from kohate_core.bundle import bundled
+from kohate_core.encoders.bert import BertEncoder
 from kohate_core.encoders.encoder import Encoder
 from kohate_core.encoders.int8 import Int8Linear
 from kohate_core.encoders.loading import token_limit
@@ -35,7 +36,7 @@ def for_inference(
             # New parameters, so that an embedding tied to this weight keeps its precision.
             for name, weight in list(module.named_parameters()):
                 setattr(module, name, nn.Parameter(weight.bfloat16(), requires_grad=False))
-    if precision == "auto" and has_int8():
+    if precision == "auto" and has_int8() and isinstance(encoder, BertEncoder):
         _try_int8(encoder, _sample_reader(encoder, tokenizer, floats))
     return floats
 
@@ -56,7 +57,7 @@ def _sample_reader(encoder: Encoder, tokenizer: TextTokenizer, floats: Precision
 
 def _try_int8(encoder: Encoder, read_sample: Callable[[], Tensor]) -> None:
     """Keep 8-bit layers only if they read the sample much as the model does."""
-    layers: Any = encoder.model.encoder.layer
+    layers: Any = encoder.layers
     typical: dict[nn.Module, Tensor] = {}
     hooks = [
         module.register_forward_pre_hook(lambda linear, inputs: typical.update({linear: inputs[0]}))

@@ -8,21 +8,30 @@ from typing import Any, NamedTuple
 import torch
 from safetensors import SafetensorError
 
+from kohate_core.encoders.bert import BertEncoder, RobertaEncoder
+from kohate_core.encoders.encoder import Encoder
+from kohate_core.encoders.modernbert import ModernBertEncoder
 from kohate_core.errors import KohateError
 
 
 class Family(NamedTuple):
+    encoder: type[Encoder]
     head: tuple[str, ...]
     """The modules that a masked LM applies in turn to the encoder's output."""
-    first_position: int = 0
 
 
 FAMILIES = {
-    "electra": Family(("generator_predictions", "generator_lm_head")),
-    "bert": Family(("cls",)),
-    "roberta": Family(("lm_head",), first_position=2),
-    "xlm-roberta": Family(("lm_head",), first_position=2),
+    "electra": Family(BertEncoder, ("generator_predictions", "generator_lm_head")),
+    "bert": Family(BertEncoder, ("cls",)),
+    "roberta": Family(RobertaEncoder, ("lm_head",)),
+    "xlm-roberta": Family(RobertaEncoder, ("lm_head",)),
+    "modernbert": Family(ModernBertEncoder, ("head", "decoder")),
 }
+
+
+def encoder_of(model: Any) -> Encoder:
+    """`model` is a transformers encoder with no head."""
+    return FAMILIES[model.config.model_type].encoder(model)
 
 
 @contextmanager
@@ -77,10 +86,11 @@ def load_masked_lm(folder: Path, **changes: Any) -> tuple[Any, bool]:
 
 def load_encoder(folder: Path, dropout: float) -> Any:
     """The checkpoint with no head and no pooler."""
-    model, _ = load_masked_lm(folder, hidden_dropout_prob=dropout, attention_probs_dropout_prob=dropout)
+    rates = FAMILIES[load_config(folder).model_type].encoder.dropout_settings
+    model, _ = load_masked_lm(folder, **dict.fromkeys(rates, dropout))
     return model.base_model
 
 
 def token_limit(config: Any) -> int:
     """The most tokens of text that fit between the two special tokens."""
-    return config.max_position_embeddings - FAMILIES[config.model_type].first_position - 2
+    return config.max_position_embeddings - FAMILIES[config.model_type].encoder.first_position(config) - 2

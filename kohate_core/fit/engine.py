@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from kohate_core.distributed import rank
+from kohate_core.fit.muon import MuonAdamW
 from kohate_core.fit.objective import Objective
 from kohate_core.fit.settings import FitSettings
 from kohate_core.hardware import autocast, to_device
@@ -47,7 +48,7 @@ class Engine:
                 train_batch_size=settings.accumulation * accelerator.num_processes,
                 gradient_clipping=settings.clip,
             )
-        self.model, self.optimizer = accelerator.prepare(self.module, self._adamw())
+        self.model, self.optimizer = accelerator.prepare(self.module, self._optimizer())
         launcher_decides = plugin is not None or accelerator.mixed_precision != "no"
         self.precision = "fp32" if launcher_decides else settings.precision
 
@@ -55,18 +56,24 @@ class Engine:
     def layout(self) -> str:
         """Optimizer state can be resumed only under the same layout."""
         if self.zero_stage is None:
-            return "plain AdamW"
+            return "plain Muon" if self.module.muon_matrices() else "plain AdamW"
         return f"ZeRO-{self.zero_stage} on {self.accelerator.num_processes} ranks"
 
-    def _adamw(self) -> torch.optim.Optimizer:
+    def _optimizer(self) -> torch.optim.Optimizer:
         rates = self.module.parameter_rates()
-        groups: dict[tuple[float, float], list[Tensor]] = defaultdict(list)
+        # ZeRO hands its optimizer flat slices of the weights, and Muon needs whole matrices.
+        matrices = set(self.module.muon_matrices()) if self.zero_stage is None else set()
+        groups: dict[tuple[float, float, bool], list[Tensor]] = defaultdict(list)
         for name, weight in trainable(self.module).items():
             prefix = max((prefix for prefix in rates if name.startswith(prefix)), key=len, default="")
             peak = self.settings.learning_rate * rates.get(prefix, 1.0)
-            groups[peak, self.settings.weight_decay if weight.ndim > 1 else 0.0].append(weight)
-        return torch.optim.AdamW(
-            [{"params": ws, "peak": peak, "weight_decay": decay} for (peak, decay), ws in groups.items()],
+            decay = self.settings.weight_decay if weight.ndim > 1 else 0.0
+            groups[peak, decay, weight in matrices].append(weight)
+        return (MuonAdamW if matrices else torch.optim.AdamW)(
+            [
+                {"params": weights, "peak": peak, "weight_decay": decay, "muon": muon}
+                for (peak, decay, muon), weights in groups.items()
+            ],
             eps=self.settings.epsilon,
             fused=True,
         )

@@ -23,3 +23,7 @@ class Objective(nn.Module, ABC):
     def parameter_rates(self) -> dict[str, float]:
         """Multiples of the learning rate, by the prefix of a parameter's name."""
         return {}
+
+    def muon_matrices(self) -> list[nn.Parameter]:
+        """The weights that Muon trains in place of AdamW."""
+        return []

@@ -4,7 +4,7 @@ import transformers
 from torch import nn
 
 from kohate_core.encoders import inference, int8
-from kohate_core.encoders.encoder import Encoder
+from kohate_core.encoders.loading import encoder_of
 from kohate_core.encoders.tokens import TextTokenizer
 from kohate_core.hardware import autocast, has_int8
 from tests.support import COMMENTS
@@ -38,7 +38,7 @@ def test_an_encoder_takes_int8_only_if_its_results_hold(tiny, monkeypatch, beara
     model = transformers.BertModel(transformers.BertConfig(vocab_size=tokenizer.size, **shape)).eval()
     inputs = dict(tokenizer.pretrained(COMMENTS[100:140], padding=True, return_tensors="pt"))
     tokens = inputs["attention_mask"].bool()
-    expected, encoder = model(**inputs).last_hidden_state[tokens], Encoder(model)
+    expected, encoder = model(**inputs).last_hidden_state[tokens], encoder_of(model)
     with autocast(inference.for_inference(encoder, encoder, tokenizer, "auto")):
         found = encoder.run_to(inputs, 2).states[tokens]
     assert any(isinstance(module, int8.Int8Linear) for module in encoder.modules()) == bearable

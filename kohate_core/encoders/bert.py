@@ -1,0 +1,60 @@
+"""The layers of BERT, ELECTRA and RoBERTa."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from kohate_core.encoders.encoder import Encoder, attend, dropout
+from kohate_core.encoders.packing import Padded
+
+
+class BertEncoder(Encoder):
+    dropout_settings = ("hidden_dropout_prob", "attention_probs_dropout_prob")
+
+    @property
+    def layers(self) -> nn.ModuleList:
+        return self.model.encoder.layer
+
+    def embed(self, ids: Tensor, positions: Tensor) -> Tensor:
+        states = self.model.embeddings(
+            input_ids=ids,
+            token_type_ids=torch.zeros_like(ids),
+            position_ids=positions + self.first_position(self.config),
+        )
+        if hasattr(self.model, "embeddings_project"):
+            states = self.model.embeddings_project(states)
+        return states
+
+    def _layer(self, layer: Any, states: Tensor, layout: Padded, kept: Tensor | None = None) -> Tensor:
+        context = self._attend(layer.attention.self, states, layout)
+        if kept is not None:
+            context, states = context.index_select(0, kept), states.index_select(0, kept)
+        states = self._add_and_norm(layer.attention.output, context, states)
+        return self._add_and_norm(layer.output, layer.intermediate(states), states)
+
+    def _add_and_norm(self, block: Any, states: Tensor, residual: Tensor) -> Tensor:
+        states = block.dense(states)
+        if self.training:
+            states = dropout(states, block.dropout.p)
+        return block.LayerNorm(states + residual)
+
+    def _attend(self, attention: Any, states: Tensor, layout: Padded) -> Tensor:
+        if hasattr(attention, "joined"):
+            projected = layout.spread(attention.joined(states)).chunk(3, -1)
+        else:
+            projected = tuple(
+                layout.spread(project(states))
+                for project in (attention.query, attention.key, attention.value)
+            )
+        query, key, value = (
+            each.unflatten(-1, (self.config.num_attention_heads, -1)).transpose(1, 2) for each in projected
+        )
+        rate = attention.dropout.p if self.training else 0.0
+        return layout.collect(attend(query, key, value, layout, rate))
+
+
+class RobertaEncoder(BertEncoder):
+    @staticmethod
+    def first_position(config: Any) -> int:
+        return config.pad_token_id + 1
