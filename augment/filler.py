@@ -17,7 +17,7 @@ from kohate_core.encoders.inference import for_inference
 from kohate_core.encoders.loading import load_masked_lm, token_limit
 from kohate_core.encoders.tokens import TextTokenizer
 from kohate_core.errors import KohateError
-from kohate_core.hardware import autocast, device, to_device
+from kohate_core.runtime.hardware import autocast, device, to_device
 
 WINDOW_TOKENS = 126
 KOREAN_SCRIPTS = (Script.HANGUL, Script.JAMO, Script.SYMBOL)

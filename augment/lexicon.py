@@ -9,8 +9,8 @@ import numpy as np
 
 from augment.sites import Sites, joined_text
 from kohate_core.batching import sample_rows
+from kohate_core.hangul import nfc
 from kohate_core.labels import Labelled
-from kohate_core.text import nfc
 
 LONGEST_RUN = 3
 # The table has a cell for each run and label, so many labels get fewer rows.

@@ -11,7 +11,7 @@ from tokenizers import decoders, models
 
 from augment.endings import ending_kind
 from kohate_core.encoders.tokens import TextTokenizer
-from kohate_core.text import nfc
+from kohate_core.hangul import nfc
 
 
 class Script(IntEnum):

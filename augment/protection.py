@@ -3,7 +3,7 @@
 import regex
 
 from augment.settings import AugmentSettings
-from kohate_core.text import nfc
+from kohate_core.hangul import nfc
 
 # Comments are spaced freely, so 안 and 못 are protected wherever they stand.
 NEGATION = (

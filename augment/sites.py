@@ -12,7 +12,7 @@ from augment.endings import ending_kind
 from augment.pieces import Script, script_of
 from kohate_core.batching import Ragged
 from kohate_core.encoders.tokens import TextTokenizer
-from kohate_core.text import nfc
+from kohate_core.hangul import nfc
 
 _GRAPHEME = regex.compile(r"\X")
 _JOINS_GRAPHEMES = regex.compile(r"[\p{M}\u1100-\u11ff\u200d\U0001f1e6-\U0001f1ff\U0001f3fb-\U0001f3ff]")

@@ -16,8 +16,8 @@ from augment.pieces import Script
 from augment.protection import protected_patterns
 from augment.settings import AugmentSettings
 from augment.sites import MaskDraw, Sites, uniform
+from kohate_core.hangul import nfc
 from kohate_core.labels import Labelled
-from kohate_core.text import nfc
 
 Judge = Callable[[list[str]], np.ndarray]
 """Texts to `[rows, labels]` probabilities."""

@@ -9,9 +9,9 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from scipy import sparse
 
-from classifier.linear import Regression
-from classifier.ngram_bag import NgramBag
-from classifier.teacher import spread
+from classifier.linear.bag import NgramBag
+from classifier.linear.regression import Regression
+from classifier.teacher.model import spread
 from kohate_core.labels import Labelled, LabelSpace
 
 # How far harmless should lead in such a sentence, in units of the spread of the logits.

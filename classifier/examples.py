@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from classifier.normalise import NORMALISERS
 from classifier.settings import TrainSettings
-from kohate_core.bundle import bundled
+from classifier.text.normalise import NORMALISERS
 from kohate_core.corpus.cleaning import fingerprint
+from kohate_core.storage.bundle import bundled
 
 GRADES = {"harmless": 0.0, "rude": 1.0, "abusive": 1.5}
 

@@ -7,9 +7,9 @@ from functools import cache
 
 import numpy as np
 
-from classifier.normalise import INITIALS
-from kohate_core.bundle import bundled
+from classifier.text.normalise import INITIALS
 from kohate_core.labels import Labelled
+from kohate_core.storage.bundle import bundled
 
 _SYLLABLES = re.compile("[가-힣]{2,}")
 # A particle written as {이/가} takes its first form after a final consonant.

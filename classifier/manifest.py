@@ -7,10 +7,10 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel
 
 from classifier.decisions.policy import Policy
-from classifier.normalise import Normalisation
-from kohate_core.atomic import write_text
+from classifier.text.normalise import Normalisation
 from kohate_core.errors import KohateError
 from kohate_core.labels import LabelSpace
+from kohate_core.storage.atomic import write_text
 
 FORMAT_VERSION = 2
 MANIFEST = "kohate.json"

@@ -14,12 +14,12 @@ from safetensors.numpy import load_file, save_file
 
 from classifier.decisions.abuse import abuse_score
 from classifier.manifest import Manifest, model_folder
-from classifier.normalise import NORMALISERS
-from classifier.windows import windows
+from classifier.text.normalise import NORMALISERS
+from classifier.text.sentences import windows
 from kohate_core.batching import spans
+from kohate_core.corpus.python_texts import checked_texts
 from kohate_core.errors import KohateError
-from kohate_core.given import checked_texts
-from kohate_core.text import duplicate_key, nfc
+from kohate_core.hangul import duplicate_key, nfc
 
 CHUNK_ROWS = 8192
 SEEN = "seen.safetensors"
@@ -58,10 +58,10 @@ def _load_scorer(manifest: Manifest, folder: Path, precision: Literal["auto", "b
 
         return OnnxScorer(manifest.kind, folder)
     if manifest.kind == "linear":
-        from classifier.linear import LinearScorer
+        from classifier.linear.regression import LinearScorer
 
         return LinearScorer.load(folder)
-    from classifier.neural import NeuralScorer
+    from classifier.networks.scoring import NeuralScorer
 
     return NeuralScorer.load(manifest.kind, folder, precision)
 

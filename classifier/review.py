@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from classifier.linear import fit_regression
-from classifier.ngrams import Tfidf
+from classifier.linear.regression import fit_regression
+from classifier.linear.tfidf import Tfidf
 from kohate_core.labels import Labelled, LabelSpace
 
 SHORTLIST_FACTOR = 10

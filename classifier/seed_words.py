@@ -7,9 +7,9 @@ from itertools import chain
 
 import numpy as np
 
-from classifier.normalise import NORMALISERS
 from classifier.settings import TrainSettings
-from kohate_core.bundle import bundled
+from classifier.text.normalise import NORMALISERS
+from kohate_core.storage.bundle import bundled
 
 SeedScorer = Callable[[Sequence[str]], np.ndarray]
 

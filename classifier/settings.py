@@ -4,8 +4,8 @@ from typing import Literal
 
 from pydantic import Field
 
-from classifier.normalise import Normalisation
-from classifier.textcnn.settings import TextCnnSettings
+from classifier.networks.textcnn.settings import TextCnnSettings
+from classifier.text.normalise import Normalisation
 from kohate_core.fit.settings import FitSettings
 from kohate_core.settings import Settings
 

@@ -12,36 +12,40 @@ if TYPE_CHECKING:
     from classifier.model import Classifier as Classifier
     from classifier.model import Prediction as Prediction
     from kohate.augmenter import Augmenter as Augmenter
-    from kohate.commands.augmenting import augment as augment
+    from kohate.commands.augment import augment as augment
+    from kohate.commands.calibrate import calibrate as calibrate
     from kohate.commands.data import analogy as analogy
     from kohate.commands.data import fetch as fetch
     from kohate.commands.data import inspect as inspect
     from kohate.commands.data import neighbours as neighbours
-    from kohate.commands.exporting import export as export
+    from kohate.commands.embed import embed as embed
+    from kohate.commands.evaluate import evaluate as evaluate
+    from kohate.commands.export import export as export
+    from kohate.commands.mlm import mlm as mlm
+    from kohate.commands.predict import predict as predict
     from kohate.commands.run import demo as demo
     from kohate.commands.run import run as run
-    from kohate.commands.scoring import calibrate as calibrate
-    from kohate.commands.scoring import evaluate as evaluate
-    from kohate.commands.scoring import predict as predict
-    from kohate.commands.studying import study as study
-    from kohate.commands.suggesting import suggest as suggest
-    from kohate.commands.training import embed as embed
-    from kohate.commands.training import mlm as mlm
-    from kohate.commands.training import train as train
+    from kohate.commands.study import study as study
+    from kohate.commands.suggest import suggest as suggest
+    from kohate.commands.train import train as train
     from kohate_core.errors import KohateError as KohateError
 
 _NAMES = {
     "classifier.embeddings.vectors": ["Vectors"],
     "classifier.model": ["Classifier", "Prediction"],
     "kohate.augmenter": ["Augmenter"],
-    "kohate.commands.augmenting": ["augment"],
+    "kohate.commands.augment": ["augment"],
     "kohate.commands.data": ["analogy", "fetch", "inspect", "neighbours"],
-    "kohate.commands.exporting": ["export"],
+    "kohate.commands.export": ["export"],
     "kohate.commands.run": ["demo", "run"],
-    "kohate.commands.scoring": ["calibrate", "evaluate", "predict"],
-    "kohate.commands.studying": ["study"],
-    "kohate.commands.suggesting": ["suggest"],
-    "kohate.commands.training": ["embed", "mlm", "train"],
+    "kohate.commands.calibrate": ["calibrate"],
+    "kohate.commands.evaluate": ["evaluate"],
+    "kohate.commands.predict": ["predict"],
+    "kohate.commands.study": ["study"],
+    "kohate.commands.suggest": ["suggest"],
+    "kohate.commands.embed": ["embed"],
+    "kohate.commands.mlm": ["mlm"],
+    "kohate.commands.train": ["train"],
     "kohate_core.errors": ["KohateError"],
 }
 _HOMES = {name: module for module, names in _NAMES.items() for name in names}

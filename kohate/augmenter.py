@@ -11,10 +11,10 @@ from augment.settings import AugmentSettings
 from augment.views import Judge, ViewMaker
 from kohate_core.batching import spans
 from kohate_core.corpus import DataSettings, Source, read_labels, read_table
+from kohate_core.corpus.python_texts import checked_texts
 from kohate_core.encoders.hub import model_identity
 from kohate_core.errors import KohateError, nearest_hint
-from kohate_core.given import checked_texts
-from kohate_core.stage import digest_path
+from kohate_core.storage.stage import digest_path
 
 CHUNK_ROWS = 1024
 

@@ -11,7 +11,7 @@ from augment.mlm.settings import MlmSettings
 from augment.settings import AugmentSettings
 from classifier.decisions.settings import DecisionSettings
 from classifier.embeddings.settings import EmbedSettings
-from classifier.plm.settings import PlmSettings
+from classifier.networks.plm.settings import PlmSettings
 from classifier.settings import TextCnnTraining, TrainSettings
 from kohate.evaluation.settings import ReportSettings
 from kohate_core.corpus.settings import DataSettings

@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from kohate_core.distributed import map_across_ranks
+from kohate_core.runtime.ranks import map_across_ranks
 
 # Rows are sorted by length within this many batches: enough to even out lengths, yet new every epoch.
 SORTING_SPAN = 64

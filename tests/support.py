@@ -13,7 +13,7 @@ import transformers
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, trainers
 
 from augment.mlm.scratch import learn_tokenizer
-from kohate_core.bundle import bundled
+from kohate_core.storage.bundle import bundled
 
 ROOT = Path(__file__).parent.parent
 LABELLED, TEST, UNLABELED = (

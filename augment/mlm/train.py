@@ -13,16 +13,16 @@ from augment.mlm.model import MaskedLm, only_rows, prepare_new_head
 from augment.mlm.scratch import learn_tokenizer, new_masked_lm
 from augment.mlm.settings import SCRATCH, MlmSettings
 from kohate_core.batching import Part, Ragged, Sampler, batches_by_length, sample_rows
-from kohate_core.distributed import map_across_ranks, on_first_rank
 from kohate_core.encoders.hub import locate
 from kohate_core.encoders.loading import load_masked_lm, quiet_transformers, token_limit
 from kohate_core.encoders.tokens import TextTokenizer
 from kohate_core.errors import KohateError
 from kohate_core.fit.loop import fit
 from kohate_core.fit.settings import FitSettings
-from kohate_core.hardware import autocast, device, to_device
-from kohate_core.progress import log
-from kohate_core.stage import Workspace
+from kohate_core.runtime.hardware import autocast, device, to_device
+from kohate_core.runtime.progress import log
+from kohate_core.runtime.ranks import map_across_ranks, on_first_rank
+from kohate_core.storage.stage import Workspace
 
 MOST_HEAD_STEPS = 1000
 HEAD_LEARNING_RATE = 2e-3

@@ -12,12 +12,12 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
-from classifier.convolution import ConvolutionBlock
 from classifier.embeddings.folder import ELMO_SHAPE, ELMO_WEIGHTS, damaged, read_description
-from classifier.embeddings.words import as_matrix, lengths_of
-from kohate_core.atomic import write_json
+from classifier.networks.convolution import ConvolutionBlock
+from classifier.text.words import as_matrix, lengths_of
+from kohate_core.hangul import to_jamo
 from kohate_core.layered import Inputs, Stream
-from kohate_core.text import to_jamo
+from kohate_core.storage.atomic import write_json
 
 LONGEST_SPELLING = 20
 LETTER_WIDTH, FILTER_WIDTHS, FILTERS = 16, (2, 3, 5, 7), 48

@@ -14,13 +14,13 @@ from classifier.embeddings.elmo import Elmo, ElmoShape
 from classifier.embeddings.sample import Sentences
 from classifier.embeddings.settings import EmbedSettings
 from classifier.embeddings.vectors import Vectors
-from classifier.embeddings.words import as_matrix, commonest, lengths_of
+from classifier.text.words import as_matrix, commonest, lengths_of
 from kohate_core.batching import Part, Sampler, spans
-from kohate_core.distributed import rank
 from kohate_core.fit.loop import fit
 from kohate_core.fit.objective import Objective, Outcome
+from kohate_core.hangul import to_jamo
 from kohate_core.layered import Inputs
-from kohate_core.text import to_jamo
+from kohate_core.runtime.ranks import rank
 
 MOST_LETTERS, LONGEST_SENTENCE, LISTED_WORDS = 500, 64, 100_000
 NO_TARGET = 0

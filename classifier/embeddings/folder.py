@@ -4,8 +4,8 @@ import json
 from pathlib import Path
 from typing import Any
 
-from kohate_core.atomic import write_json
 from kohate_core.errors import KohateError
+from kohate_core.storage.atomic import write_json
 
 FORMAT_VERSION = 1
 DESCRIPTION = "embedding.json"

@@ -9,7 +9,7 @@ import numpy as np
 from classifier.embeddings.subwords import Subwords
 from classifier.embeddings.vectors import Vectors
 from kohate_core.errors import KohateError
-from kohate_core.text import nfc
+from kohate_core.hangul import nfc
 
 FASTTEXT_MAGIC = (793712314).to_bytes(4, "little")
 PICKLE_MAGIC = b"\x80"

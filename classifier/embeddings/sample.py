@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from classifier.embeddings.words import split_words
-from kohate_core.text import to_jamo
+from classifier.text.words import split_words
+from kohate_core.hangul import to_jamo
 
 BLOCK = 32
 

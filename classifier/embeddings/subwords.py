@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from classifier.embeddings.words import code_points, room_left
+from classifier.text.words import code_points, room_left
 from kohate_core.batching import Ragged
-from kohate_core.text import to_jamo
+from kohate_core.hangul import to_jamo
 
 FNV_OFFSET, FNV_PRIME = np.uint32(2166136261), np.uint32(16777619)
 

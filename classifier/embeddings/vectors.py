@@ -12,10 +12,10 @@ from safetensors.numpy import load_file, save_file
 
 from classifier.embeddings.folder import VECTORS, damaged, read_description, write_description
 from classifier.embeddings.subwords import Subwords
-from classifier.embeddings.words import lengths_of, split_words
+from classifier.text.words import lengths_of, split_words
 from kohate_core.batching import Ragged, spans
 from kohate_core.errors import KohateError
-from kohate_core.text import nfc, to_jamo
+from kohate_core.hangul import nfc, to_jamo
 
 TEXTS_AT_ONCE = 4096
 

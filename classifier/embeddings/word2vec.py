@@ -11,7 +11,7 @@ from classifier.embeddings.outside import from_gensim
 from classifier.embeddings.sample import Sentences
 from classifier.embeddings.settings import EmbedSettings
 from kohate_core.errors import KohateError
-from kohate_core.progress import progress_bar
+from kohate_core.runtime.progress import progress_bar
 
 # The default number of passes reads about this many words in all, which takes a core about a minute.
 # More passes than that gave no better classifier.

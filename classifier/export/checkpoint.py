@@ -7,11 +7,11 @@ import numpy as np
 import torch
 
 from classifier.model import Classifier
-from classifier.neural import over_texts
-from classifier.plm.network import Plm
+from classifier.networks.plm.network import Plm
+from classifier.networks.scoring import over_texts
 from kohate_core.encoders.loading import load_part, quiet_transformers
 from kohate_core.errors import KohateError
-from kohate_core.hardware import device
+from kohate_core.runtime.hardware import device
 
 # The library's heads put an activation between two layers, and ours is linear. For tanh and GELU alike,
 # f(x) - f(-x) is linear near 0, so each logit passes through a pair of units at this scale.

@@ -8,9 +8,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from classifier.linear import LinearScorer
-from classifier.neural import NETWORKS
-from classifier.plm.network import Plm
+from classifier.linear.regression import LinearScorer
+from classifier.networks.plm.network import Plm
+from classifier.networks.scoring import NETWORKS
 from kohate_core.batching import Ragged
 from kohate_core.encoders.packing import Padded
 from kohate_core.layered import Inputs, Stream

@@ -1,6 +1,7 @@
 """Flags that several commands share."""
 
 import inspect
+import re
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
@@ -9,6 +10,9 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 OutFolder = Annotated[Path, Option("--out", metavar="DIR", help="The folder to write.")]
+OutFile = Annotated[
+    str, Option("--out", metavar="FILE", help="Its extension picks the format; - is standard output.")
+]
 Overwrite = Annotated[
     bool, Option("--overwrite", help="Replace what --out holds from other data or settings.")
 ]
@@ -45,6 +49,18 @@ _COMMON: dict[str, Any] = {
         list[str] | None, Option("--set", metavar="KEY=VALUE", help="See `kohate settings`.")
     ],
 }
+
+
+def is_comment(argument: str) -> bool:
+    from kohate.data.tasks import TASKS
+
+    # A mistyped file name should be an error, and not a comment.
+    like_a_file = re.search(r"(?i)\.(txt|csv|tsv|jsonl?|parquet|xlsx?|gz)$|^hf://|^-$", argument)
+    return (
+        not like_a_file
+        and argument not in TASKS
+        and not (len(argument.encode()) < 255 and Path(argument).exists())
+    )
 
 
 def with_common_options(command: Callable[..., None]) -> Callable[..., None]:

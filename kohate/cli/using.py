@@ -1,6 +1,5 @@
 """The commands that use a model or look at data."""
 
-import re
 import sys
 from pathlib import Path
 from typing import Annotated, Any, Literal, cast
@@ -10,27 +9,12 @@ from typer import Argument, BadParameter, Option, Typer
 import kohate
 from kohate.cli import options as flag
 from kohate.cli.options import with_common_options
-from kohate.cli.output import counted, say, say_metrics, show_views
+from kohate.cli.output import counted, say, show_views
 
-OutFile = Annotated[
-    str, Option("--out", metavar="FILE", help="Its extension picks the format; - is standard output.")
-]
 VectorsPath = Annotated[
     Path, Argument(metavar="VECTORS", help="A folder of `kohate embed`, or a vector file.")
 ]
 Count = Annotated[int, Option(help="How many words to list.")]
-
-
-def _is_comment(argument: str) -> bool:
-    from kohate.sources.tasks import TASKS
-
-    # A mistyped file name should be an error, and not a comment to augment.
-    like_a_file = re.search(r"(?i)\.(txt|csv|tsv|jsonl?|parquet|xlsx?|gz)$|^hf://|^-$", argument)
-    return (
-        not like_a_file
-        and argument not in TASKS
-        and not (len(argument.encode()) < 255 and Path(argument).exists())
-    )
 
 
 @with_common_options
@@ -39,7 +23,7 @@ def augment(
         str, Argument(metavar="FILE|TEXT", help="A corpus, - for standard input, or one comment.")
     ] = "-",
     model: Annotated[str, Option(metavar="NAME", help="A masked LM: a folder or a hub name. Required.")] = "",
-    out: OutFile = "-",
+    out: flag.OutFile = "-",
     views: Annotated[int | None, Option(metavar="N", help="Views of each row. Default 2.")] = None,
     rate: Annotated[
         float | None, Option(metavar="R", help="The share of tokens to mask. Default 0.1.")
@@ -58,7 +42,7 @@ def augment(
     if not model:
         raise BadParameter("name a masked LM, such as beomi/kcbert-base.", param_hint="--model")
     typing = source == "-" and sys.stdin.isatty()
-    if out == "-" and not report and (typing or _is_comment(source)):
+    if out == "-" and not report and (typing or flag.is_comment(source)):
         from kohate.config import Options, resolve
 
         config = resolve(
@@ -82,55 +66,10 @@ def augment(
 
 
 @with_common_options
-def predict(
-    model: flag.Model,
-    file: flag.File,
-    out: OutFile = "-",
-    precision: Annotated[
-        Literal["auto", "bf16", "fp32"], Option(help="A PLM's numbers. auto may take int8; fp32 is exact.")
-    ] = "auto",
-    overwrite: flag.Overwrite = False,
-    **options: Any,
-) -> None:
-    """Add a prediction and scores to every row of a corpus."""
-    result = kohate.predict(model, file, out, precision=precision, overwrite=overwrite, **options)
-    actions = f"; {counted(result['actions'])}" if result["actions"] else ""
-    say(f"Read and wrote {result['rows']:,} rows: {counted(result['labels'])}{actions}.", aside=True)
-
-
-@with_common_options
-def evaluate(
-    model: flag.Model,
-    file: flag.File,
-    out: flag.OutFolder,
-    against: Annotated[Path | None, Option(metavar="MODEL", help="A second model to set beside it.")] = None,
-    overwrite: flag.Overwrite = False,
-    **options: Any,
-) -> None:
-    """Score a model on labelled rows, run the pre-launch checks, and write a report."""
-    say_metrics(kohate.evaluate(model, file, out, against=against, overwrite=overwrite, **options), out)
-
-
-@with_common_options
-def calibrate(
-    model: flag.Model, file: flag.File, out: flag.OutFolder, overwrite: flag.Overwrite = False, **options: Any
-) -> None:
-    """Copy a model with new allow, review and block thresholds, fitted to labelled rows."""
-    policy = kohate.calibrate(model, file, out, overwrite=overwrite, **options)
-    for action in ("review", "block"):
-        threshold = policy[f"{action}_threshold"]
-        say(
-            f"{action.title()}: "
-            + ("nothing." if threshold is None else f"from an abuse score of {threshold:.3f}.")
-        )
-    say("\n".join([*policy["notes"], f"The model is in {out}."]))
-
-
-@with_common_options
 def suggest(
     model: flag.Model,
     train: flag.Train,
-    out: OutFile,
+    out: flag.OutFile,
     unlabeled: flag.Unlabeled = None,
     test: flag.KeptOut = None,
     count: Annotated[int, Option(metavar="N", min=0, help="How many comments to offer for labelling.")] = 200,
@@ -199,9 +138,9 @@ def fetch(name: Annotated[str, Argument(help="beep, unsmile, badclean, kmhas, ko
 @with_common_options
 def inspect(file: flag.File, model: flag.Pretrained = None, **options: Any) -> None:
     """Show rows, classes, lengths, duplicates, conflicting labels and the unknown-token rate."""
-    from kohate.sources import format_inspection
+    from kohate.data import format_inspection
 
     say(format_inspection(kohate.inspect(file, model=model, **options)))
 
 
-COMMANDS = (augment, predict, evaluate, calibrate, suggest, export, neighbours, analogy, settings)
+COMMANDS = (augment, suggest, export, neighbours, analogy, settings)

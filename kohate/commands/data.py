@@ -4,12 +4,12 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from kohate.config import Options, resolve
-from kohate.inputs import one_table
-from kohate.sources import fetch, inspect_table
+from kohate.data import fetch, inspect_table
+from kohate.data.inputs import one_table
 from kohate_core.corpus import Source
 from kohate_core.encoders.hub import locate
 from kohate_core.errors import KohateError
-from kohate_core.progress import log
+from kohate_core.runtime.progress import log
 
 __all__ = ["analogy", "fetch", "inspect", "neighbours"]
 

@@ -5,18 +5,18 @@ from typing import Any, Unpack
 
 from classifier.model import Classifier
 from kohate.config import Config, Options, default_recipe, resolve
-from kohate.estimate import describe_plan, estimate
+from kohate.data.inputs import Files, Sources, Splits, is_task, split
 from kohate.evaluation import check_report_inputs, evaluate_model
-from kohate.inputs import Files, Sources, Splits, is_task, split
-from kohate.pipeline import Pipeline, Plan, choose
-from kohate.preflight import check_models
-from kohate_core.bundle import bundled
+from kohate.pipeline.estimate import describe_plan, estimate
+from kohate.pipeline.plan import Pipeline, Plan, choose
+from kohate.pipeline.preflight import check_models
 from kohate_core.corpus import Source, Table, read_labels
-from kohate_core.distributed import on_first_rank
 from kohate_core.errors import KohateError
 from kohate_core.labels import Labelled
-from kohate_core.progress import log
-from kohate_core.stage import Stage, Workspace, digest_path, refuse_own_input
+from kohate_core.runtime.progress import log
+from kohate_core.runtime.ranks import on_first_rank
+from kohate_core.storage.bundle import bundled
+from kohate_core.storage.stage import Stage, Workspace, digest_path, refuse_own_input
 
 
 def run(

@@ -20,10 +20,10 @@ from kohate.evaluation.scored import Scored, in_model_order, label_order, score
 from kohate.evaluation.settings import ReportSettings
 from kohate.report import render_page
 from kohate.report.verdict import verdict
-from kohate_core.atomic import write_json, write_text
 from kohate_core.corpus import DataSettings, Table, add_columns, read_labels, read_table, write_table
 from kohate_core.errors import KohateError
 from kohate_core.labels import Labelled
+from kohate_core.storage.atomic import write_json, write_text
 
 if TYPE_CHECKING:
     from classifier.model import Classifier

@@ -13,7 +13,7 @@ import numpy as np
 from classifier.decisions import is_abusive
 from kohate.evaluation.disguises import DISGUISES, Disguise
 from kohate.evaluation.scored import Scored
-from kohate_core.text import nfc
+from kohate_core.hangul import nfc
 
 Flagger = Callable[[list[str]], np.ndarray]
 """Says which texts the model gives an abusive label."""

@@ -10,7 +10,7 @@ from scipy.special import logit
 
 from classifier.decisions import is_abusive
 from kohate.evaluation.scored import Scored
-from kohate_core.text import nfc
+from kohate_core.hangul import nfc
 
 if TYPE_CHECKING:
     from classifier.model import Classifier

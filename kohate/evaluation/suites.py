@@ -5,7 +5,7 @@ import re
 from itertools import cycle
 
 from kohate.evaluation.disguises import spell
-from kohate_core.bundle import bundled
+from kohate_core.storage.bundle import bundled
 
 CONTROL = "control"
 LONG_POST_CHARACTERS = 2000

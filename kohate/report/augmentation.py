@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 
 from augment.edits import Edit, segments, splice
-from classifier.linear import LinearScorer
+from classifier.linear.regression import LinearScorer
 from kohate.augmenter import CHUNK_ROWS
 from kohate.config import Config
 from kohate.report.pages import render_page
-from kohate_core.atomic import write_text
 from kohate_core.batching import sample_rows
 from kohate_core.corpus import Table
 from kohate_core.corpus.cleaning import fingerprint
+from kohate_core.hangul import nfc
 from kohate_core.labels import Labelled
-from kohate_core.text import nfc
+from kohate_core.storage.atomic import write_text
 
 SAMPLED_ROWS = 4000
 JUDGE_ROWS = 20_000

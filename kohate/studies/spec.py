@@ -8,7 +8,7 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, ValidationError
 
 from kohate.config import Config, Options, resolve
-from kohate.inputs import is_task
+from kohate.data.inputs import is_task
 from kohate_core.errors import KohateError, nearest_hint
 from kohate_core.settings import flatten, read_toml
 

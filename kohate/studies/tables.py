@@ -10,8 +10,8 @@ from kohate.report import render_page
 from kohate.report.formats import points
 from kohate.studies.spec import Spec
 from kohate.studies.summary import Run
-from kohate_core.atomic import write_text
 from kohate_core.corpus import DataSettings, write_table
+from kohate_core.storage.atomic import write_text
 
 Grid = list[list[str]]
 _LATEX = {

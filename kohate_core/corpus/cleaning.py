@@ -8,8 +8,8 @@ import numpy as np
 import xxhash
 
 from kohate_core.corpus.texts import Texts
+from kohate_core.hangul import duplicate_key, nfc
 from kohate_core.labels import Labelled
-from kohate_core.text import duplicate_key, nfc
 
 
 def fingerprint(text: str) -> int:

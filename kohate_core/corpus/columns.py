@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from kohate_core.corpus import limits
 from kohate_core.corpus.settings import DataSettings
 from kohate_core.errors import KohateError
-from kohate_core.text import duplicate_key, nfc
+from kohate_core.hangul import duplicate_key, nfc
 
 # A name of the second rank counts only where the file has none of the first.
 TEXT_NAMES = (

@@ -11,7 +11,7 @@ from kohate_core.corpus.formulas import unguard
 from kohate_core.corpus.grid import HEAD_ROWS, Row, find_header, grid_batches, header_rank
 from kohate_core.corpus.quoting import Splitter
 from kohate_core.corpus.store import batched
-from kohate_core.text import duplicate_key
+from kohate_core.hangul import duplicate_key
 
 DELIMITERS = "\t,;|"
 

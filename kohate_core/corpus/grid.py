@@ -11,8 +11,8 @@ from kohate_core.corpus.columns import column_names, find_text_column, known_nam
 from kohate_core.corpus.files import InputFile
 from kohate_core.corpus.store import batched
 from kohate_core.errors import KohateError
-from kohate_core.progress import log
-from kohate_core.text import duplicate_key
+from kohate_core.hangul import duplicate_key
+from kohate_core.runtime.progress import log
 
 HEAD_ROWS = limits.ROWS_ABOVE_HEADER + 1
 

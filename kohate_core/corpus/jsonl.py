@@ -10,7 +10,7 @@ from kohate_core.corpus import limits
 from kohate_core.corpus.cells import cell_text
 from kohate_core.corpus.files import InputFile, is_unicode
 from kohate_core.corpus.store import batched
-from kohate_core.progress import log
+from kohate_core.runtime.progress import log
 
 _MISMATCH = (pa.ArrowInvalid, pa.ArrowTypeError, OverflowError)
 

@@ -14,7 +14,7 @@ from kohate_core.corpus.spelling import label_key
 from kohate_core.corpus.table import Table
 from kohate_core.errors import KohateError, nearest_hint
 from kohate_core.labels import Labelled, LabelSpace
-from kohate_core.progress import log
+from kohate_core.runtime.progress import log
 
 RowLabels = list[tuple[str, ...] | None]
 """For each row its labels as spelled, or None where it is unlabeled."""

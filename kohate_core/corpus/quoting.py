@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from kohate_core.corpus import limits
 from kohate_core.corpus.files import InputFile
 from kohate_core.corpus.grid import Row
-from kohate_core.progress import log
+from kohate_core.runtime.progress import log
 
 _PLAIN_QUOTES = "--set data.quoting=false"
 

@@ -25,7 +25,7 @@ from kohate_core.corpus.store import scratch_file, spill
 from kohate_core.corpus.table import Table
 from kohate_core.corpus.workbook import workbook_batches
 from kohate_core.errors import KohateError
-from kohate_core.progress import log
+from kohate_core.runtime.progress import log
 
 if TYPE_CHECKING:
     import datasets

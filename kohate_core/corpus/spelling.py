@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 
 from kohate_core.corpus.cells import cell_text
-from kohate_core.text import INVISIBLE, nfc
+from kohate_core.hangul import INVISIBLE, nfc
 
 NO_LABEL = {"", "na", "n/a", "#n/a", "nan", "null", "<na>", "\\n", "-", "?"}
 FLAGS = dict.fromkeys(["1", "true", "yes", "y"], True) | dict.fromkeys(["0", "false", "no", "n", ""], False)

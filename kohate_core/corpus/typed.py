@@ -11,7 +11,7 @@ from kohate_core.corpus.cells import cell_text
 from kohate_core.corpus.files import InputFile, is_unicode
 from kohate_core.corpus.store import BATCH_ROWS, batched
 from kohate_core.errors import KohateError
-from kohate_core.progress import log
+from kohate_core.runtime.progress import log
 
 
 def parquet_batches(file: InputFile) -> Iterator[pa.Table]:

@@ -18,7 +18,7 @@ from kohate_core.corpus.columns import listing
 from kohate_core.corpus.files import InputFile
 from kohate_core.corpus.grid import HEAD_ROWS, Row, find_header, grid_batches
 from kohate_core.errors import KohateError, nearest_hint
-from kohate_core.progress import log
+from kohate_core.runtime.progress import log
 
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]{1,3})(\d{1,7})"[^<>/]*>')
 _NO_VALUE = re.compile(rb' t="e"|</f>(?:<v ?/>|<v></v>)?</c>')

@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING, BinaryIO, cast
 
 import pyarrow as pa
 
-from kohate_core.atomic import atomic
 from kohate_core.corpus.cells import column_text, json_bytes
 from kohate_core.corpus.files import EXTENSIONS, format_of
 from kohate_core.corpus.formulas import guard
@@ -22,6 +21,7 @@ from kohate_core.corpus.store import BATCH_ROWS
 from kohate_core.corpus.table import Table
 from kohate_core.corpus.workbook import write_workbook
 from kohate_core.errors import KohateError
+from kohate_core.storage.atomic import atomic
 
 if TYPE_CHECKING:
     from kohate_core.corpus.reading import Source

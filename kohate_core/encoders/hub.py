@@ -4,7 +4,7 @@ from functools import cache
 from pathlib import Path
 
 from kohate_core.errors import KohateError
-from kohate_core.stage import digest_path
+from kohate_core.storage.stage import digest_path
 
 DEFAULT_MODEL = "beomi/KcELECTRA-base"
 # KcELECTRA's main branch has been replaced in place, twice, with other vocabularies.

@@ -7,13 +7,13 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from kohate_core.bundle import bundled
 from kohate_core.encoders.bert import BertEncoder
 from kohate_core.encoders.encoder import Encoder
 from kohate_core.encoders.int8 import Int8Linear
 from kohate_core.encoders.loading import token_limit
 from kohate_core.encoders.tokens import TextTokenizer
-from kohate_core.hardware import Precision, autocast, device, has_int8, uses_bf16
+from kohate_core.runtime.hardware import Precision, autocast, device, has_int8, uses_bf16
+from kohate_core.storage.bundle import bundled
 
 # Narrower models spend their time outside the matrix products, so rounding would only cost them accuracy.
 NARROWEST_TO_ROUND = 256

@@ -7,12 +7,12 @@ from pathlib import Path
 
 from safetensors.torch import load_file, save_file
 
-from kohate_core.atomic import remove, write_json
-from kohate_core.distributed import gather, on_first_rank
 from kohate_core.errors import KohateError
 from kohate_core.fit.engine import Weights
-from kohate_core.progress import log
-from kohate_core.stage import digest_path
+from kohate_core.runtime.progress import log
+from kohate_core.runtime.ranks import gather, on_first_rank
+from kohate_core.storage.atomic import remove, write_json
+from kohate_core.storage.stage import digest_path
 
 FORMAT_VERSION = 1
 KEPT = 2

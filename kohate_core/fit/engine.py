@@ -9,11 +9,11 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from kohate_core.distributed import rank
 from kohate_core.fit.muon import MuonAdamW
 from kohate_core.fit.objective import Objective
 from kohate_core.fit.settings import FitSettings
-from kohate_core.hardware import autocast, to_device
+from kohate_core.runtime.hardware import autocast, to_device
+from kohate_core.runtime.ranks import rank
 
 Weights = dict[str, Tensor]
 

@@ -10,13 +10,13 @@ import numpy as np
 import torch
 
 from kohate_core.batching import Part
-from kohate_core.distributed import new_accelerator, on_first_rank, rank, world_size
 from kohate_core.errors import KohateError
 from kohate_core.fit.checkpoints import TrainingState, latest_checkpoint, save_checkpoint
 from kohate_core.fit.engine import Engine, Weights, assign, trainable
 from kohate_core.fit.objective import Objective
 from kohate_core.fit.settings import FitSettings
-from kohate_core.progress import log, progress_bar
+from kohate_core.runtime.progress import log, progress_bar
+from kohate_core.runtime.ranks import new_accelerator, on_first_rank, rank, world_size
 
 BAD_STEPS_ALLOWED = 5
 AVERAGE_EVERY = 4

@@ -18,7 +18,7 @@ import numpy as np
 import kohate
 from augment.edits import splice
 from kohate.config import resolve
-from kohate.inputs import one_table
+from kohate.data.inputs import one_table
 from kohate_core.batching import sample_rows
 from kohate_core.corpus import DataSettings
 

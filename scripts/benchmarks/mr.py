@@ -5,8 +5,8 @@ import tempfile
 import numpy as np
 
 import kohate
-from classifier.textcnn.settings import KIM
-from kohate.sources import load_task
+from classifier.networks.textcnn.settings import KIM
+from kohate.data import load_task
 
 SETTINGS = {
     "textcnn": KIM.model_dump() | {"fit": {"epochs": 4, "learning_rate": 1e-3, "batch_size": 50}},

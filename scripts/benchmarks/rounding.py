@@ -9,7 +9,7 @@ import numpy as np
 
 import kohate
 from classifier.metrics import macro_f1
-from kohate.inputs import one_table
+from kohate.data.inputs import one_table
 from kohate_core.batching import sample_rows
 from kohate_core.corpus import DataSettings, read_labels
 

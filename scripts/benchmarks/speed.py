@@ -19,8 +19,8 @@ import speed_cases
 import torch
 from transformers import AutoConfig, AutoModelForMaskedLM, AutoTokenizer
 
-from kohate.estimate import matrix_rate
-from kohate_core.hardware import uses_bf16
+from kohate.pipeline.estimate import matrix_rate
+from kohate_core.runtime.hardware import uses_bf16
 
 XLMR = "FacebookAI/xlm-roberta-base"
 COMPILABLE = ("mlm", "augment", "predict")

@@ -14,7 +14,7 @@ from unittest.mock import patch
 import numpy as np
 
 import kohate
-from kohate.sources import load_task
+from kohate.data import load_task
 from kohate_core.corpus import DataSettings, clean_texts, read_table
 
 MLM_BATCH, MLM_STEPS = 64, 16
@@ -90,7 +90,7 @@ def mlm_baseline(model: str, scratch: Path) -> Timing:
     import torch
     import transformers
 
-    from kohate_core.hardware import uses_bf16
+    from kohate_core.runtime.hardware import uses_bf16
 
     tokenizer = transformers.AutoTokenizer.from_pretrained(model)
     rows = sorted(
@@ -138,7 +138,7 @@ def augment_kohate(model: str, scratch: Path) -> Timing:
 def _for_inference(auto_class: Any, model: str) -> Any:
     import torch
 
-    from kohate_core.hardware import device, uses_bf16
+    from kohate_core.runtime.hardware import device, uses_bf16
 
     network = auto_class.from_pretrained(model, dtype=torch.bfloat16 if uses_bf16("auto") else None)
     for layer in network.base_model.encoder.layer if COMPILED else ():
@@ -194,7 +194,7 @@ def mixtext_baseline(model: str, scratch: Path) -> Timing:
     import torch
     import transformers
 
-    from kohate_core.hardware import autocast, device
+    from kohate_core.runtime.hardware import autocast, device
 
     tokenizer = transformers.AutoTokenizer.from_pretrained(model)
     encoder = transformers.AutoModel.from_pretrained(model).to(device()).train()

@@ -3,7 +3,7 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from classifier.convolution import ConvolutionBlock
+from classifier.networks.convolution import ConvolutionBlock
 from kohate_core.layered import Stream
 
 

@@ -104,8 +104,8 @@ def test_t3_a_mix_layer_past_the_depth_is_refused(tmp_path, tiny):
 
 @pytest.mark.parametrize(("layers", "expected"), [(12, (7, 9, 12)), (4, (2, 3, 4)), (1, (1,))])
 def test_t3_default_mix_layers_follow_the_depth(tmp_path, layers, expected):
-    from classifier.plm.network import Plm
-    from classifier.plm.settings import PlmSettings
+    from classifier.networks.plm.network import Plm
+    from classifier.networks.plm.settings import PlmSettings
 
     assert (
         Plm.from_pretrained(
@@ -187,7 +187,7 @@ def test_loading_runs_no_code_from_the_folder(tmp_path, trained):
 
 @pytest.mark.parametrize("layer", [0, 1])
 def test_reading_a_batch_in_groups_changes_no_score(trained, layer):
-    from classifier.textcnn.by_length import ByLength
+    from classifier.networks.textcnn.by_length import ByLength
 
     network = Classifier.load(trained("textcnn")).scorer.network
     grouped, texts = ByLength(network), [*COMMENTS[:20], ""]

@@ -6,16 +6,16 @@ import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
 
-from classifier import teacher
 from classifier.corrections import Corrector
 from classifier.examples import Examples, examples
 from classifier.hardening import group_names, probe_sentences
-from classifier.ngram_bag import NgramBag
+from classifier.linear.bag import NgramBag
 from classifier.seed_words import seed_scorer
 from classifier.settings import TrainSettings
+from classifier.teacher import model as teacher
 from kohate import Classifier, train
-from kohate_core.bundle import bundled
 from kohate_core.labels import Labelled, LabelSpace
+from kohate_core.storage.bundle import bundled
 from tests.support import COMMENTS, LABELLED, QUICK, read_csv, write_csv
 
 SPACE = LabelSpace(("bad", "clean"), clean="clean")

@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from classifier.hardening import disguised, with_identity_sentences
-from classifier.ngrams import Tfidf
-from classifier.normalise import undisguise
-from classifier.windows import windows
-from kohate_core.bundle import bundled
+from classifier.linear.tfidf import Tfidf
+from classifier.text.normalise import undisguise
+from classifier.text.sentences import windows
 from kohate_core.labels import Labelled, LabelSpace
+from kohate_core.storage.bundle import bundled
 from tests.support import COMMENTS
 
 quick = settings(max_examples=150, derandomize=True, deadline=None)

@@ -14,13 +14,13 @@ from torch.nn import functional
 from classifier.embeddings.elmo import Elmo, ElmoShape
 from classifier.embeddings.subwords import Subwords
 from classifier.embeddings.vectors import Vectors
-from classifier.ngram_bag import GAIN, NgramBag
-from classifier.textcnn.build import build_textcnn
-from classifier.textcnn.network import MaxNormLinear, TextCnn
-from classifier.textcnn.settings import KIM, TextCnnSettings
-from classifier.textcnn.syllable_reader import SyllableReader
+from classifier.linear.bag import GAIN, NgramBag
+from classifier.networks.textcnn.build import build_textcnn
+from classifier.networks.textcnn.network import MaxNormLinear, TextCnn
+from classifier.networks.textcnn.settings import KIM, TextCnnSettings
+from classifier.networks.textcnn.syllable_reader import SyllableReader
 from kohate_core.errors import KohateError
-from kohate_core.text import to_jamo
+from kohate_core.hangul import to_jamo
 
 CLEAN = ["오늘 경기 좋아요", "정말 좋아요 최고", "오늘 노래 최고", "경기 정말 멋지다"]
 BAD = ["이 멍청아 꺼져", "정말 쓰레기 멍청아", "오늘 경기 쓰레기", "꺼져 이 노래"]
@@ -200,7 +200,7 @@ def test_an_embedding_that_does_not_fit_is_refused(embeddings, variant, embeddin
 def test_building_and_predicting_need_no_gensim(embeddings):
     program = (
         "import sys, pathlib; sys.modules['gensim'] = None\n"
-        "from classifier.textcnn.build import TextCnnSettings, build_textcnn\n"
+        "from classifier.networks.textcnn.build import TextCnnSettings, build_textcnn\n"
         "network = build_textcnn(['a'], 2, TextCnnSettings(), pathlib.Path(sys.argv[1]))\n"
         "network(network.collate(['unseen']))"
     )

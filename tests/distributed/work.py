@@ -5,7 +5,7 @@ from itertools import pairwise
 from pathlib import Path
 
 import kohate
-from kohate_core.distributed import on_first_rank
+from kohate_core.runtime.ranks import on_first_rank
 from tests.support import COMMENTS, LABELLED, QUICK, TEST, UNLABELED, read_csv, write_csv
 
 EXACT = QUICK | {"plm.dropout": 0, "mlm.fit.learning_rate": 1e-3, "plm.fit.learning_rate": 1e-3}

@@ -20,8 +20,8 @@ SETTINGS = (
 )
 PRELOADED = [
     "kohate.commands.run",
-    "kohate.commands.studying",
-    "kohate.stages.network",
+    "kohate.commands.study",
+    "kohate.pipeline.network",
     "augment.mlm.train",
     "deepspeed",
 ]

@@ -10,11 +10,11 @@ from classifier.decisions.policy import Policy
 from classifier.model import Classifier
 from kohate import KohateError
 from kohate.config import Config, resolve
-from kohate.inputs import Files, split
-from kohate.pipeline import choose
-from kohate.stages.views import read_views, views_by_source
+from kohate.data.inputs import Files, split
+from kohate.pipeline.plan import choose
+from kohate.pipeline.views import read_views, views_by_source
+from kohate_core.hangul import duplicate_key
 from kohate_core.labels import Labelled, LabelSpace
-from kohate_core.text import duplicate_key
 from tests.support import COMMENTS, LABELLED, QUICK, TEST, UNLABELED, read_csv, set_flags, write_csv
 
 NO_CHECKS = QUICK | {"report.checks": False}

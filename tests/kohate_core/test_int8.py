@@ -6,7 +6,7 @@ from torch import nn
 from kohate_core.encoders import inference, int8
 from kohate_core.encoders.loading import encoder_of
 from kohate_core.encoders.tokens import TextTokenizer
-from kohate_core.hardware import autocast, has_int8
+from kohate_core.runtime.hardware import autocast, has_int8
 from tests.support import COMMENTS
 
 pytestmark = pytest.mark.skipif(not has_int8(), reason="needs a CPU with VNNI")

@@ -1,7 +1,7 @@
 import pytest
 
 from kohate import KohateError
-from kohate_core.stage import Stage
+from kohate_core.storage.stage import Stage
 
 
 def writing(text, name="result.txt", fail=False):

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from torch import nn
 from torch.nn import functional
 
-from classifier.plm.network import Plm
-from classifier.plm.settings import PlmSettings
+from classifier.networks.plm.network import Plm
+from classifier.networks.plm.settings import PlmSettings
 from kohate_core.batching import Part
 from kohate_core.labels import Labelled, LabelSpace
 from kohate_core.layered import LayeredModel, Stream

@@ -3,7 +3,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from classifier.embeddings.subwords import Subwords
-from kohate_core.text import to_jamo
+from kohate_core.hangul import to_jamo
 
 
 @settings(max_examples=100, derandomize=True, deadline=None, database=None)

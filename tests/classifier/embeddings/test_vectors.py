@@ -9,7 +9,7 @@ from gensim.models.fasttext import save_facebook_model
 from classifier.embeddings.outside import from_gensim
 from classifier.embeddings.vectors import Vectors
 from kohate_core.errors import KohateError
-from kohate_core.text import nfc, to_jamo
+from kohate_core.hangul import nfc, to_jamo
 
 SENTENCES = ["오늘 경기 정말 좋아요", "이 멍청아 꺼져", "오늘 노래 정말 최고 ok"]
 

@@ -6,9 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kohate.evaluation import disguises, suites
-from kohate_core.bundle import bundled
+from kohate_core.hangul import duplicate_key
 from kohate_core.labels import LabelSpace
-from kohate_core.text import duplicate_key
+from kohate_core.storage.bundle import bundled
 
 
 def test_disguises_match_worked_spellings():

@@ -1,8 +1,8 @@
 import numpy as np
 
 from kohate_core.corpus import clean_texts, deduplicate
+from kohate_core.hangul import to_jamo
 from kohate_core.labels import Labelled, LabelSpace
-from kohate_core.text import to_jamo
 
 LAUGH = "댓글 웃기네 ㅋㅋㅠㅠ"
 

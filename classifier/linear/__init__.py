@@ -1,0 +1,1 @@
+"""Linear models: regression, TF-IDF and the bag of hashed n-grams."""

@@ -1,0 +1,1 @@
+"""The neural classifiers: a pretrained encoder with a head, and TextCNN."""

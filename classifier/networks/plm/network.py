@@ -1,0 +1,199 @@
+"""An encoder with a classification head, as a layered model."""
+
+import json
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.utils.rnn import pad_sequence
+
+from classifier.linear.bag import NgramBag
+from classifier.linear.regression import Regression
+from classifier.networks.base import Network
+from classifier.networks.convolution import ConvolutionBlock
+from classifier.networks.plm.settings import Head, PlmSettings
+from kohate_core.batching import batches_by_length
+from kohate_core.encoders.hub import locate
+from kohate_core.encoders.loading import (
+    encoder_of,
+    load_config,
+    load_encoder,
+    quiet_transformers,
+    token_limit,
+)
+from kohate_core.encoders.tokens import TextTokenizer
+from kohate_core.layered import Hidden, Inputs, Stream
+from kohate_core.runtime.hardware import Precision, autocast, to_device, uses_bf16
+from kohate_core.runtime.progress import progress_bar
+
+MEMORY_BYTES = 3 << 30
+PAPER_MIX_LAYERS = (7 / 12, 9 / 12, 1.0)
+
+# A strong penalty leaves a probe's logits small. Training would bend the encoder to widen them.
+PROBE_GAIN = 2
+NGRAM_SHARE = 0.5
+
+
+class _Memory(dict[str, Tensor]):
+    """The frozen layers' output for each text. The copy of the network that is trained shares it."""
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self
+
+
+class Plm(Network):
+    batch_characters = 2048
+
+    def __init__(
+        self, model: Any, tokenizer: TextTokenizer, label_count: int, head: Head, dropout: float
+    ) -> None:
+        super().__init__()
+        self.encoder, self.tokenizer, self.head = encoder_of(model), tokenizer, head
+        self.depth, self.width = self.encoder.depth, self.encoder.width
+        self.window = min(300, token_limit(model.config))
+        self.head_rate = 1.0
+        self.precision: Precision = "fp32"
+        self.memory = _Memory()
+        self.ngrams = None
+        width = self.width
+        self.hidden_layer: nn.Module = nn.Identity()
+        if head == "cnn":
+            self.hidden_layer = ConvolutionBlock(width, (3, 4, 5), 100)
+            width = self.hidden_layer.out_width
+        elif head == "two-layer":
+            self.hidden_layer, width = nn.Sequential(nn.Linear(width, 128), nn.Tanh()), 128
+        # Sentence features differ little from one another, beside a large part that all of them share.
+        self.centre: Tensor
+        self.scale: Tensor
+        self.register_buffer("centre", torch.zeros(width))
+        self.register_buffer("scale", torch.ones(width))
+        self.dropout = nn.Dropout(dropout)
+        self.output = nn.Linear(width, label_count)
+
+    @classmethod
+    def from_pretrained(cls, name: str | Path, label_count: int, settings: PlmSettings) -> Self:
+        folder = locate(name)
+        model = load_encoder(folder, settings.dropout)
+        network = cls(model, TextTokenizer.load(folder), label_count, settings.head, settings.dropout)
+        network.head_rate, network.precision = settings.head_rate, settings.fit.precision
+        network.lowest_mix_layer = frozen = settings.frozen_layers(network.depth)
+        if frozen or not settings.train_embeddings:
+            model.requires_grad_(False)
+            network.encoder.layers[frozen:].requires_grad_(True)
+        return network
+
+    def default_mix_layers(self) -> tuple[int, ...]:
+        return tuple(
+            sorted({max(self.lowest_mix_layer, round(share * self.depth)) for share in PAPER_MIX_LAYERS})
+        )
+
+    def parameter_rates(self) -> dict[str, float]:
+        return {"output.": self.head_rate, "hidden_layer.": self.head_rate}
+
+    @torch.no_grad()
+    def start_head(self, centre: np.ndarray, scale: np.ndarray, probe: Regression) -> None:
+        """Set the head to a regression on the features, standardised by `centre` and `scale`."""
+        weight, bias = probe.times(PROBE_GAIN)
+        tensors = (self.centre, self.scale, self.output.weight, self.output.bias)
+        for tensor, values in zip(tensors, (centre, scale, weight.T, bias), strict=True):
+            tensor.copy_(torch.from_numpy(values))
+
+    @torch.no_grad()
+    def add_ngram_model(self, bag: NgramBag, regression: Regression) -> None:
+        self.ngrams = bag.to(self.centre.device)
+        for weight in self.output.parameters():
+            weight.mul_(1 - NGRAM_SHARE)
+        self.adjust(regression.times(NGRAM_SHARE))
+
+    def collate(self, texts: Sequence[str]) -> Inputs:
+        return self._collate_tokens(texts) | (self.ngrams.collate(texts) if self.ngrams else {})
+
+    def _collate_tokens(self, texts: Sequence[str]) -> Inputs:
+        if self.memory and all(text in self.memory for text in texts):
+            rows = [self.memory[text] for text in texts]
+            states = pad_sequence(rows, batch_first=True)
+            mask = torch.arange(states.shape[1]) < torch.tensor([len(row) for row in rows])[:, None]
+            return {"frozen_states": states, "attention_mask": mask}
+        ids, limit = self.tokenizer.encode(texts), token_limit(self.encoder.config)
+        padded = ids.padded(np.arange(len(ids)), self.tokenizer.pad)[:, :limit]
+        return self.tokenizer.frame(padded, np.minimum(ids.lengths, limit))
+
+    @torch.no_grad()
+    def remember(self, texts: Iterable[str]) -> None:
+        if not self.lowest_mix_layer:
+            return
+        distinct = list(dict.fromkeys(texts))
+        lengths = self.tokenizer.encode(distinct).lengths + 2
+        if lengths.sum() * self.width * (2 if uses_bf16(self.precision) else 4) > MEMORY_BYTES:
+            return
+        self.eval()
+        for rows in progress_bar(batches_by_length(lengths, 2048), label="frozen layers", unit="batch"):
+            batch = [distinct[row] for row in rows]
+            with autocast(self.precision):
+                (stream,) = self.run_to(
+                    to_device(self.collate(batch), self.centre.device), self.lowest_mix_layer
+                )
+            for text, states, length in zip(
+                batch, stream.states.cpu(), stream.mask.sum(1).tolist(), strict=True
+            ):
+                self.memory[text] = states[: int(length)]
+
+    def run_to(self, inputs: Inputs, layer: int) -> Hidden:
+        if "frozen_states" not in inputs:
+            return (self.encoder.run_to(inputs, layer),)
+        frozen = Stream(inputs["frozen_states"], inputs["attention_mask"].float())
+        return (self.encoder.run_between(frozen, self.lowest_mix_layer, layer),)
+
+    def run_from(self, hidden: Hidden, layer: int) -> Tensor:
+        return self.classify(self.encoder.run_between(hidden[0], layer, self.depth))
+
+    def forward(self, inputs: Inputs) -> Tensor:
+        return self.with_ngrams(super().forward(inputs), inputs)
+
+    def with_ngrams(self, logits: Tensor, inputs: Inputs) -> Tensor:
+        return logits + self.ngrams(inputs) if self.ngrams else logits
+
+    def features(self, inputs: Inputs) -> Tensor:
+        return self._pool(self.run_to(inputs, self.depth)[0])
+
+    def classify(self, stream: Stream) -> Tensor:
+        """Logits from the last layer's output, in full precision: the scaling would magnify rounding."""
+        with torch.autocast(stream.states.device.type, enabled=False):
+            return self.output(self.dropout(self._pool(stream)))
+
+    def _pool(self, stream: Stream) -> Tensor:
+        dtype = self.output.weight.dtype
+        stream = Stream(stream.states.to(dtype), stream.mask)
+        pooled = (
+            stream if self.head == "cnn" else stream.states[:, 0] if self.head == "first" else stream.mean()
+        )
+        return ((self.hidden_layer(pooled) - self.centre) / self.scale).to(dtype)
+
+    def save_description(self, folder: Path) -> None:
+        with quiet_transformers():
+            self.encoder.config.save_pretrained(folder / "encoder")
+            self.tokenizer.pretrained.save_pretrained(folder / "encoder")
+        description = {"head": self.head, "labels": self.output.out_features}
+        if self.ngrams:
+            description["ngram_buckets"] = self.ngrams.buckets
+        (folder / "plm.json").write_text(json.dumps(description), encoding="utf-8")
+
+    @classmethod
+    def from_description(cls, folder: Path) -> Self:
+        from transformers import AutoModel
+        from transformers.initialization import no_init_weights
+
+        description = json.loads((folder / "plm.json").read_text(encoding="utf-8"))
+        with no_init_weights():
+            model = AutoModel.from_config(
+                load_config(folder / "encoder"), dtype=torch.float32, trust_remote_code=False
+            )
+        model.pooler = None
+        labels = description["labels"]
+        network = cls(model, TextTokenizer.load(folder / "encoder"), labels, description["head"], 0.0)
+        if "ngram_buckets" in description:
+            network.ngrams = NgramBag(description["ngram_buckets"], labels)
+        return network

@@ -1,0 +1,61 @@
+"""Running a network over many texts, and keeping it in a folder."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import torch
+from safetensors.torch import load_file, save_file
+from torch import Tensor
+
+from classifier.networks.base import Network
+from classifier.networks.plm.network import Plm
+from classifier.networks.textcnn.network import TextCnn
+from kohate_core.batching import in_batches
+from kohate_core.encoders.inference import for_inference
+from kohate_core.layered import Inputs
+from kohate_core.runtime.hardware import Precision, autocast, device, to_device
+
+NETWORKS: dict[str, type[Network]] = {"plm": Plm, "textcnn": TextCnn}
+
+
+def over_texts(
+    network: Network,
+    function: Callable[[Inputs], Tensor],
+    texts: Sequence[str],
+    precision: Precision,
+    across_ranks: bool = False,
+) -> np.ndarray:
+    """`function` of each text's inputs, in order."""
+
+    @torch.no_grad()
+    def run(batch: list[str]) -> np.ndarray:
+        with autocast(precision):
+            return function(to_device(network.collate(batch), device())).float().cpu().numpy()
+
+    network.eval()
+    return in_batches(run, texts, network.batch_characters, across_ranks)
+
+
+def save_network(network: Network, folder: Path) -> None:
+    network.save_description(folder)
+    weights = {name: weight.contiguous() for name, weight in network.state_dict().items()}
+    save_file(weights, folder / "weights.safetensors")
+
+
+class NeuralScorer:
+    def __init__(self, kind: str, network: Network, precision: Precision) -> None:
+        self.kind, self.network, self.window = kind, network.to(device()).eval(), network.window
+        self.precision: Precision = "fp32"
+        if isinstance(network, Plm):
+            self.precision = for_inference(network.encoder, network.encoder, network.tokenizer, precision)
+
+    @classmethod
+    def load(cls, kind: str, folder: Path, precision: Precision) -> Self:
+        network = NETWORKS[kind].from_description(folder)
+        network.load_state_dict(load_file(folder / "weights.safetensors"), assign=True)
+        return cls(kind, network, precision)
+
+    def logits(self, texts: Sequence[str]) -> np.ndarray:
+        return over_texts(self.network, self.network, texts, self.precision)

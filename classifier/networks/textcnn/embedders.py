@@ -1,0 +1,108 @@
+"""Pretrained embeddings as frozen modules, each with its own collation. They give `[rows, words, width]`."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from itertools import chain, repeat
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from classifier.embeddings.elmo import Elmo, ElmoShape
+from classifier.embeddings.subwords import Subwords
+from classifier.embeddings.vectors import Vectors
+from classifier.networks.bags import bag_sums
+from classifier.text.words import as_matrix, lengths_of
+from kohate_core.layered import Inputs
+
+# The deviation of a vector's entries as the filters get them.
+SPREAD = 0.5
+
+
+def word_ids(index: dict[str, int], sentences: Sequence[Sequence[str]], unknown: int) -> np.ndarray:
+    return np.fromiter(map(index.get, chain(*sentences), repeat(unknown)), np.int64)
+
+
+class TableEmbedder(nn.Module):
+    """word2vec, GloVe or fastText. The tables are in half precision, as they are most of a saved model."""
+
+    table: Tensor
+    ngram_table: Tensor
+    centre: Tensor
+
+    def __init__(self, words: list[str], width: int, subwords: Subwords | None) -> None:
+        super().__init__()
+        self.words, self.width, self.subwords = words, width, subwords
+        self.index = {word: row for row, word in enumerate(words, 1)}
+        self.register_buffer("table", torch.zeros(len(words) + 1, width, dtype=torch.half))
+        self.register_buffer("centre", torch.zeros(width))
+        if subwords:
+            self.register_buffer("ngram_table", torch.zeros(subwords.buckets, width, dtype=torch.half))
+
+    @staticmethod
+    def of(vectors: Vectors, words: list[str]) -> "TableEmbedder":
+        """Keep the vectors of `words`, and the n-grams for all others."""
+        embedder = TableEmbedder(words, vectors.table.shape[1], vectors.subwords)
+        embedder.table[1:] = torch.from_numpy(vectors.lookup(words))
+        embedder.centre.copy_(torch.from_numpy(vectors.centre))
+        if vectors.subwords:
+            embedder.ngram_table.copy_(torch.from_numpy(vectors.ngram_table))
+        return embedder
+
+    def describe(self) -> dict[str, Any]:
+        return {"width": self.width, "subwords": self.subwords and asdict(self.subwords), "words": self.words}
+
+    def collate(self, sentences: Sequence[Sequence[str]]) -> Inputs:
+        rows, lengths = word_ids(self.index, sentences, unknown=0), lengths_of(sentences)
+        arrays = {"vector_rows": as_matrix(rows, lengths)}
+        if self.subwords:
+            words, unknown = list(chain(*sentences)), rows == 0
+            # Bag 0 is empty, and stands for padding and for the words that the table has.
+            ngrams = self.subwords.rows([words[position] for position in np.flatnonzero(unknown).tolist()])
+            arrays["subword_bags"] = as_matrix(unknown.cumsum() * unknown, lengths)
+            arrays["subword_rows"], arrays["subword_sizes"] = ngrams.values, np.append(0, ngrams.lengths)
+            arrays["subword_shares"] = 1 / np.repeat(ngrams.lengths, ngrams.lengths).astype(np.float32)
+        return {name: torch.from_numpy(array) for name, array in arrays.items()}
+
+    def forward(self, inputs: Inputs) -> Tensor:
+        found = functional.embedding(inputs["vector_rows"], self.table).float()
+        if self.subwords:
+            # Each row is weighted first, since a long word's plain sum can overflow half precision.
+            shares = inputs["subword_shares"].to(self.ngram_table.dtype)
+            means = bag_sums(self.ngram_table, inputs["subword_rows"], inputs["subword_sizes"], shares)
+            found = found + functional.embedding(inputs["subword_bags"], means.float())
+        has_vector = found.abs().amax(-1, keepdim=True) > 0
+        return functional.normalize(found - self.centre, dim=-1) * (has_vector * (SPREAD * self.width**0.5))
+
+
+class ElmoEmbedder(nn.Module):
+    """A learnt, softmax-weighted mix of a frozen ELMo's layers."""
+
+    def __init__(self, elmo: Elmo) -> None:
+        super().__init__()
+        self.elmo, self.width = elmo.requires_grad_(False), 2 * elmo.shape.width
+        self.layer_logits = nn.Parameter(torch.zeros(elmo.shape.layers + 1))
+        self.scale = nn.Parameter(torch.tensor([SPREAD]))
+
+    def describe(self) -> dict[str, Any]:
+        return {"elmo": asdict(self.elmo.shape)}
+
+    def collate(self, sentences: Sequence[Sequence[str]]) -> Inputs:
+        return self.elmo.collate(sentences)
+
+    def forward(self, inputs: Inputs) -> Tensor:
+        layers = functional.layer_norm(self.elmo(inputs), (self.width,))
+        return self.scale * (self.layer_logits.softmax(0).view(-1, 1, 1, 1) * layers).sum(0)
+
+
+Embedder = TableEmbedder | ElmoEmbedder
+
+
+def described_embedder(description: dict[str, Any]) -> Embedder:
+    """An embedder of the shape that `describe` gave, waiting for its weights."""
+    if "elmo" in description:
+        return ElmoEmbedder(Elmo(ElmoShape(**description["elmo"])))
+    subwords = description["subwords"] and Subwords(**description["subwords"])
+    return TableEmbedder(description["words"], description["width"], subwords)

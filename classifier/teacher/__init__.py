@@ -1,0 +1,1 @@
+"""The teacher, its priors, and its blend with a network."""

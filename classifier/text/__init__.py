@@ -1,0 +1,1 @@
+"""Text before a model reads it: normalising, sentences and words."""

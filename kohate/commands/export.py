@@ -1,0 +1,74 @@
+"""`export`: a model in another form, with a model card, checked against its source."""
+
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from classifier.decisions.policy import Policy
+from classifier.export.checkpoint import checkpoint_logits, write_checkpoint
+from classifier.export.runtime import write_onnx
+from classifier.model import SEEN, Classifier
+from kohate.data.inputs import one_table
+from kohate.report import render_page
+from kohate_core.batching import sample_rows
+from kohate_core.corpus import DataSettings, Source
+from kohate_core.errors import KohateError
+from kohate_core.storage.bundle import bundled
+from kohate_core.storage.stage import Stage, Workspace, digest, digest_path, refuse_own_input
+
+CHECKED_ROWS = 500
+LARGEST_DIFFERENCE = 2e-3
+# int8 moves the rows near the boundary, so it is held to its mean and not to its worst.
+INT8_MEAN_DIFFERENCE = 0.03
+
+
+def export(
+    model: str | Path,
+    out: str | Path,
+    *,
+    format: Literal["onnx", "transformers"] = "onnx",
+    int8: bool = False,
+    check: Source | None = None,
+    overwrite: bool = False,
+) -> dict[str, Any]:
+    """Nothing is written unless the export and the model agree on `check`, or else on the sample."""
+    source = Classifier.load(model, precision="fp32")
+    refuse_own_input(out, model, source.folder)
+    if source.manifest.runtime != "native":
+        raise KohateError(f"{model} is already an export. Export the model that it came from.")
+    if format not in ("onnx", "transformers") or (int8 and format != "onnx"):
+        raise KohateError("The format is onnx or transformers, and only onnx takes --int8.")
+    table = one_table(bundled("sample/unlabeled.txt") if check is None else check, DataSettings())
+    texts = table.texts.take(sample_rows(len(table), CHECKED_ROWS, 0).tolist())
+    if not texts:
+        raise KohateError(f"{table.name} has no comments to check the export on.")
+    network = getattr(source.scorer, "network", source.scorer)
+
+    def produce(space: Workspace) -> dict[str, Any]:
+        folder = space.draft
+        if format == "onnx":
+            expected = source.probabilities(texts)
+            write_onnx(network, folder, int8)
+            (folder / SEEN).write_bytes((source.folder / SEEN).read_bytes())
+            source.manifest.model_copy(update={"runtime": "onnx"}).save(folder)
+            found = Classifier.load(folder).probabilities(texts)
+        else:
+            write_checkpoint(source, network, folder)
+            plain = [source.normalise(text) for text in texts]
+            expected = source.policy.calibrate(source.scorer.logits(plain), source.space)
+            found = Policy().calibrate(checkpoint_logits(network, folder, plain), source.space)  # type: ignore[arg-type]
+        gaps = np.abs(found - expected)
+        if not (gaps.mean() <= INT8_MEAN_DIFFERENCE if int8 else gaps.max() <= LARGEST_DIFFERENCE):
+            raise KohateError(
+                f"The export's scores differ from the model's by {gaps.mean():.3f} on average and by up to "
+                f"{gaps.max():.3f}, so it was not written." + " Export it without --int8." * int8
+            )
+        agreement = (source.space.decide(found) == source.space.decide(expected)).all(1).mean()
+        result = {"texts": len(texts), "agreement": float(agreement), "largest_difference": float(gaps.max())}
+        card = render_page("model_card.md", **dict(source.manifest), format=format, int8=int8, check=result)
+        (folder / "README.md").write_text(card, encoding="utf-8")
+        return result
+
+    identity = {"model": digest_path(source.folder), "format": format, "int8": int8, "check": digest(texts)}
+    return Stage("export", identity, produce).run(Path(out), overwrite)

@@ -1,0 +1,118 @@
+"""`study`: every cell of a grid, each stage computed once, with failures kept in sight."""
+
+import platform
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, Unpack
+
+import numpy as np
+
+from classifier.metrics import macro_f1
+from classifier.model import Classifier
+from kohate.config import Options
+from kohate.data.inputs import Files, digest_labelled, split
+from kohate.pipeline.plan import Pipeline, Plan
+from kohate.pipeline.preflight import check_models
+from kohate.studies.spec import Cell, Spec
+from kohate.studies.summary import Run, summarise
+from kohate.studies.tables import write_tables
+from kohate_core.corpus import read_labels
+from kohate_core.errors import KohateError
+from kohate_core.runtime.progress import log
+from kohate_core.runtime.ranks import on_first_rank, world_size
+from kohate_core.storage.atomic import write_json
+from kohate_core.storage.stage import PRIVATE, Stage, Workspace, digest, exclusive
+
+LIBRARIES = ("kohate", "torch", "transformers", "accelerate", "tokenizers", "gensim", "scikit-learn", "numpy")
+
+
+def study(
+    spec: str | Path, out: str | Path, *, overwrite: bool = False, **options: Unpack[Options]
+) -> dict[str, Any]:
+    """Run a spec's grid and write its tables. A spec may grow: runs that are finished are not repeated."""
+    plan, out = Spec.read(Path(spec)), Path(out)
+    if options.get("seed") is not None:
+        raise KohateError(f"A study takes its seeds from `seeds` in {spec}, so --seed does not apply.")
+    cells = plan.cells(options)
+    if not overwrite and not (out / "stages").is_dir() and (out.is_file() or any(out.glob("[!.]*"))):
+        raise KohateError(
+            f"{out} is not empty, and holds no study. Choose another --out, or pass --overwrite."
+        )
+    files = {
+        name: Files.read(cells[0].config.data, task.train, task.unlabeled, task.background, task.test)
+        for name, task in plan.tasks.items()
+    }
+    with exclusive(out / PRIVATE / "lock", out):
+        (out / "stages").mkdir(exist_ok=True)
+        runs = []
+        for number, cell in enumerate(cells, 1):
+            log.info(
+                "Run %d of %d: %s on %s, %s per class, seed %d",
+                number,
+                len(cells),
+                cell.method,
+                cell.task,
+                cell.budget,
+                cell.seed,
+            )
+            try:
+                runs.append(_run_cell(cell, files[cell.task], out / "stages"))
+            except Exception as error:
+                # Other ranks may be mid-step, and a full disk would fail every later run too.
+                if isinstance(error, OSError) or (world_size() > 1 and not isinstance(error, KohateError)):
+                    raise
+                log.error("The run failed: %s", error, exc_info=not isinstance(error, KohateError))
+                runs.append(Run(cell, {"error": str(error) or type(error).__name__}))
+        return on_first_rank(lambda: _publish(out, plan, runs))
+
+
+def _run_cell(cell: Cell, files: Files, stages: Path) -> Run:
+    def place(stage: Stage) -> Path:
+        return stages / f"{stage.name}-{digest(stage.identity)}"
+
+    config = cell.config
+    splits = split(files, config)
+    if not files.held_out:
+        raise KohateError(f"The task '{cell.task}' has no test split. Give it a `test` file.")
+    test = read_labels(files.held_out[0], config.data, splits.train.space)
+    weights = check_models(Plan.of(splits, config), config)
+    pipeline = Pipeline(splits, config, place)
+    folder = pipeline.train()
+
+    def score(space: Workspace) -> dict[str, Any]:
+        def predict() -> list[list[int]]:
+            model = Classifier.load(folder)
+            return model.policy.choose(model.probabilities(test.texts), model.space).astype(int).tolist()
+
+        return {"predicted": on_first_rank(predict)}
+
+    scoring = Stage("test", {"model": folder.name, "rows": digest_labelled(test)}, score)
+    predicted = np.array(scoring.run(place(scoring), overwrite=True)["predicted"], dtype=bool)
+    record = {
+        "macro_f1": macro_f1(test.targets, predicted, multi_label=test.space.multi_label),
+        "multi_label": test.space.multi_label,
+        "labels": len(splits.train) + len(splits.validation),
+        "seconds": sum(result["seconds"] for result in pipeline.results.values()),
+        "megabytes": sum(file.stat().st_size for file in folder.rglob("*")) / 1e6,
+        "model": f"stages/{folder.name}",
+        "pretrained": weights,
+        "hashes": splits.identity | {"corpus": files.corpus.digest, "test rows": digest_labelled(test)},
+        "rows": splits.counts,
+        "notes": splits.notes + pipeline.notes,
+    }
+    return Run(cell, record, test.targets, predicted)
+
+
+def _publish(out: Path, spec: Spec, runs: list[Run]) -> dict[str, Any]:
+    versions = {"python": platform.python_version(), **{name: version(name) for name in LIBRARIES}}
+    entries = summarise(runs, spec.against or "")
+    write_tables(out, spec, runs, entries, versions)
+    records = [
+        {"task": cell.task, "labels_per_class": cell.budget, "method": cell.method, "seed": cell.seed}
+        | run.record
+        | {"settings": cell.config.model_dump(mode="json")}
+        for run in runs
+        if (cell := run.cell)
+    ]
+    write_json(out / "record.json", {"spec": spec.model_dump(), "versions": versions, "runs": records})
+    return {"results": entries, "failed": sum("error" in run.record for run in runs)}

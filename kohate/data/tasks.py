@@ -1,0 +1,150 @@
+"""Benchmark tasks: public sets as tables with the plain columns `text` and `label`."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any, Literal
+
+import pyarrow as pa
+import xxhash
+
+from kohate.data.catalogue import BEEP_UNLABELED, data_folders, locate
+from kohate_core.corpus import DataSettings, Source, Table, read_table
+from kohate_core.corpus.columns import MissingColumnError
+from kohate_core.corpus.reading import HUB_PREFIX
+from kohate_core.errors import KohateError, nearest_hint
+from kohate_core.hangul import duplicate_key
+from kohate_core.runtime.progress import log
+
+Part = Literal["train", "test", "unlabeled"]
+Examples = list[tuple[str, Any]]
+KMHAS_NOT_HATE = "8"
+KODOLI_SEED = 0
+
+
+def _read(name: str, file: str, encoding: str = "utf-8") -> Table:
+    if (path := locate(name, file)) is None:
+        raise KohateError(f"{name}/{file} is not in {data_folders()[0]}. Run `kohate data fetch {name}`.")
+    return read_table(path, DataSettings(encoding=encoding, input_format="txt"))
+
+
+def _pairs(table: Table, column: str) -> Examples:
+    return list(zip(table.texts, table.arrow[column].to_pylist(), strict=True))
+
+
+def _bad_or_clean(examples: Examples, clean: Any) -> Examples:
+    return [(text, "clean" if label == clean else "bad") for text, label in examples]
+
+
+def _beep(part: Part) -> Examples:
+    return _pairs(_read("beep", "labeled/train.tsv" if part == "train" else "labeled/dev.tsv"), "hate")
+
+
+def _unsmile(part: Part) -> Examples:
+    table = _read("unsmile", f"unsmile_{'train' if part == 'train' else 'valid'}_v1.0.tsv")
+    classes = [name for name in table.columns if name not in ("문장", "개인지칭")]
+    return [(row["문장"], [name for name in classes if row[name] == "1"]) for row in table.arrow.to_pylist()]
+
+
+def _badclean(part: Part) -> Examples:
+    unsmile = [(text, "clean" in labels) for text, labels in _unsmile(part)]
+    return _bad_or_clean(_beep(part), "none") + _bad_or_clean(unsmile, True)
+
+
+def _kmhas(part: Part) -> Examples:
+    table = _read("kmhas", f"data/kmhas_{'train' if part == 'train' else 'valid'}.txt")
+    return _bad_or_clean(_pairs(table, "label"), KMHAS_NOT_HATE)
+
+
+def _kodoli(part: Part) -> Examples:
+    """Split by a seeded hash of the text, which keeps duplicates together and never changes."""
+    examples = _bad_or_clean(_pairs(_read("kodoli", "data/kodoli.csv"), "offensiveness"), "NOT")
+    folds = (xxhash.xxh64_intdigest(duplicate_key(text).encode(), KODOLI_SEED) % 5 for text, _ in examples)
+    return [pair for pair, fold in zip(examples, folds, strict=True) if (fold == 0) == (part == "test")]
+
+
+def _mr(part: Part) -> Examples:
+    lines = _read("mr", "data/rt-polarity.all", "latin-1").texts
+    return [(line[2:].strip(), "positive" if line[0] == "1" else "negative") for line in lines]
+
+
+def _beep_unlabeled() -> list[Table]:
+    return [_read("beep", file) for file in BEEP_UNLABELED if locate("beep", file)]
+
+
+def _nsmc() -> list[Table]:
+    table = _read("nsmc", "reviews.txt.gz" if locate("nsmc", "reviews.txt.gz") else "ratings.txt")
+    return [Table(table.name, table.arrow.select([table.text_column]).rename_columns(["text"]), "text")]
+
+
+@dataclass
+class Task:
+    """Each part is read on first use, so a missing file matters only where it is needed."""
+
+    name: str
+    examples: Callable[[Part], Examples] | None
+    raw_text: Callable[[], list[Table]] = list
+    has_test: bool = True
+
+    @cached_property
+    def train(self) -> Table:
+        return self._labelled("train")
+
+    @cached_property
+    def test(self) -> Table | None:
+        return self._labelled("test") if self.has_test else None
+
+    @cached_property
+    def unlabeled(self) -> list[Table]:
+        return self.raw_text()
+
+    def _labelled(self, part: Part) -> Table:
+        if self.examples is None:
+            raise KohateError(f"'{self.name}' has no labels. Use it with --unlabeled.")
+        examples = self.examples(part)
+        arrow = pa.table({"text": [text for text, _ in examples], "label": [label for _, label in examples]})
+        return replace(read_table(arrow, DataSettings()), name=f"{self.name} ({part})")
+
+
+_TASKS: dict[str, Callable[[str], Task]] = {
+    "beep": partial(Task, examples=_beep, raw_text=_beep_unlabeled),
+    "badclean": partial(Task, examples=_badclean, raw_text=_beep_unlabeled),
+    "unsmile": partial(Task, examples=_unsmile, raw_text=_beep_unlabeled),
+    "mr": partial(Task, examples=_mr, has_test=False),
+    "kodoli": partial(Task, examples=_kodoli),
+    "kmhas": partial(Task, examples=_kmhas),
+    "nsmc": partial(Task, examples=None, raw_text=_nsmc, has_test=False),
+}
+TASKS = tuple(_TASKS)
+
+
+def load_task(name: str) -> Task:
+    """A task whose files are already on disk. Nothing is downloaded."""
+    if name not in _TASKS:
+        raise KohateError(f"There is no task '{name}'. {nearest_hint(name, TASKS)}")
+    return _TASKS[name](name)
+
+
+def open_source(source: Source, settings: DataSettings, part: Part) -> list[Table]:
+    """The tables of a file, or of a task's part. A task that lacks the part gives none."""
+    address = os.fspath(source) if isinstance(source, str | os.PathLike) else ""
+    # A plain folder of the task's name, such as an earlier `--out beep`, is not a corpus.
+    if address in TASKS and not Path(address).is_file() and not Path(address, "state.json").is_file():
+        tables = getattr(load_task(address), part)
+        return tables if part == "unlabeled" else [] if tables is None else [tables]
+    if part == "test" and address.startswith(HUB_PREFIX) and ":" not in address.removeprefix(HUB_PREFIX):
+        source = f"{address}:test"
+    try:
+        return [read_table(source, settings)]
+    except MissingColumnError as error:
+        if part != "unlabeled" or not settings.text_column or address == "-":
+            raise
+        # --text-column is usually meant for the labelled file, and raw exports come from elsewhere.
+        try:
+            table = read_table(source, settings.updated({"text_column": None}))
+        except MissingColumnError:
+            raise error from None
+        log.warning(f"{table.name} has no column '{settings.text_column}'. Reading '{table.text_column}'.")
+        return [table]

@@ -1,0 +1,172 @@
+"""Train a PLM or a TextCNN: build it, give it a teacher, and hand it to the loop."""
+
+import random
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import chain
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import torch
+
+from classifier.decisions.policy import Policy
+from classifier.examples import examples
+from classifier.hardening import disguised, with_identity_sentences
+from classifier.metrics import macro_f1
+from classifier.model import Classifier
+from classifier.networks.base import Network
+from classifier.networks.plm.network import Plm
+from classifier.networks.scoring import over_texts, save_network
+from classifier.networks.textcnn.build import build_textcnn
+from classifier.networks.textcnn.by_length import ByLength
+from classifier.networks.textcnn.network import TextCnn
+from classifier.text.normalise import NORMALISERS
+from kohate.config import Config
+from kohate.data.inputs import Splits
+from kohate.pipeline.teaching import Teaching
+from kohate.pipeline.views import views_by_source
+from kohate_core.batching import Part, spans
+from kohate_core.fit.loop import fit
+from kohate_core.fit.settings import FitSettings
+from kohate_core.labels import Labelled
+from kohate_core.runtime.hardware import device
+from kohate_core.runtime.progress import progress_bar
+from kohate_core.runtime.ranks import on_first_rank, rank, world_size
+from kohate_core.storage.stage import Workspace
+from mixtext.distributions import cross_entropy, grouped, log_probabilities
+from mixtext.objectives import MixText, Supervised, TMix
+from mixtext.schedule import Schedule
+from mixtext.tmix import mix_layers
+
+if TYPE_CHECKING:
+    from kohate.pipeline.classifier import Materials
+
+# On fewer rows, the best evaluation is mostly the luckiest one, so the last weights are kept.
+FEWEST_ROWS_TO_SELECT = 300
+FEWEST_ROWS_TO_GROUP = 16
+# Training reads this much of a text. One long post would otherwise set the size of its whole batch.
+TRAINED_CHARACTERS = 1000
+TUTORED_ROWS = 1024
+
+
+def train_network(
+    splits: Splits, materials: "Materials", config: Config, method: str, space: Workspace
+) -> dict[str, Any]:
+    torch.manual_seed(config.seed)
+    normalise = _normaliser(config)
+    labelled = with_identity_sentences(splits.train, config.train.identity_share, config.seed)
+    views = _views(labelled, splits, materials, config)
+    labelled = replace(labelled, texts=list(map(normalise, labelled.texts)))
+    pool = list(map(normalise, splits.pool)) if method == "mixtext" else []
+
+    network, settings = _build(labelled, pool, materials, config)
+    layers = mix_layers(network, config.mixtext.layers) if method != "supervised" else (network.depth,)
+    trust = 1.0 if materials.teacher else config.mixtext.trust(len(labelled))
+    parts = world_size() * settings.accumulation
+    grouped_by_length = isinstance(network, TextCnn) and settings.batch_size >= FEWEST_ROWS_TO_GROUP * parts
+    model = ByLength(network) if grouped_by_length else network
+    schedule = Schedule(
+        labelled,
+        model.collate,
+        config.mixtext.updated({"unlabeled_ratio": trust * config.mixtext.unlabeled_ratio}),
+        layers,
+        settings.batch_size,
+        config.seed,
+        config.train.balance,
+        views,
+        config.train.view_share,
+        pool,
+        parts=parts,
+    )
+    steps = settings.total_steps(len(labelled))
+    validation = replace(splits.validation, texts=list(map(normalise, splits.validation.texts)))
+    own = Part(rank(), world_size())
+    network.remember(
+        chain(validation.texts, chain.from_iterable(schedule.texts(step, own) for step in range(steps)))
+    )
+    real = labelled.take(np.arange(len(splits.train)))
+    raw = list(map(normalise, splits.raw)) if pool else []
+    teaching = Teaching(network, real, pool, raw, examples(config.train, splits.held_out_texts()), config)
+    if tutor := materials.teacher:
+        teaching.probe(with_pool=False)
+        schedule.teacher = on_first_rank(lambda: _labelled_by(Classifier.load(tutor), splits.pool))
+    else:
+        schedule.teacher = teaching.begin(materials.vectors)
+
+    objective: Supervised
+    if method == "mixtext":
+        objective = MixText(model, labelled.space, config.mixtext.weighted_for(len(labelled)), trust)
+    else:
+        objective = (TMix if method == "tmix" else Supervised)(model, labelled.space)
+    state = fit(
+        objective,
+        schedule,
+        steps,
+        settings,
+        work=space.work,
+        seed=config.seed,
+        label=method,
+        validate=(lambda: _validate(network, validation, settings)) if len(validation) else None,
+        logs=space.logs,
+    )
+    teaching.finish(settings)
+    on_first_rank(lambda: save_network(network, space.draft))
+    name = f"TextCNN ({config.textcnn.variant})" if config.train.classifier == "textcnn" else config.plm.model
+    how = (
+        "distillation"
+        if materials.teacher
+        else {"tmix": "TMix", "mixtext": "MixText"}.get(method, "labels alone")
+    )
+    return {
+        "description": f"{name}, trained with {how}",
+        "history": state.history,
+        "best_step": state.best_step,
+    }
+
+
+def _normaliser(config: Config) -> Callable[[str], str]:
+    return lambda text: NORMALISERS[config.train.normalisation](text)[:TRAINED_CHARACTERS]
+
+
+def _views(
+    labelled: Labelled, splits: Splits, materials: "Materials", config: Config
+) -> dict[str, list[str]]:
+    """Normalised views by their normalised source."""
+    normalise, chance = _normaliser(config), random.Random(config.seed)
+    views: dict[str, list[str]] = defaultdict(list)
+    for source, texts in views_by_source(materials.views, splits).items() if materials.views else ():
+        views[normalise(source)] += map(normalise, texts)
+    # Rows of every class are disguised, or the disguise itself would become the sign of abuse.
+    for source in labelled.texts * config.train.disguised_views:
+        views[normalise(source)].append(normalise(disguised(source, chance)))
+    return dict(views)
+
+
+def _build(
+    labelled: Labelled, pool: list[str], materials: "Materials", config: Config
+) -> tuple[Network, FitSettings]:
+    count = len(labelled.space.names)
+    if config.train.classifier == "textcnn":
+        network = build_textcnn(labelled.texts + pool, count, config.textcnn.shape(), materials.vectors)
+        return network.to(device()), config.textcnn.fit
+    return Plm.from_pretrained(materials.encoder or config.plm.model, count, config.plm).to(
+        device()
+    ), config.plm.fit
+
+
+def _labelled_by(tutor: Classifier, texts: list[str]) -> np.ndarray:
+    chunks = progress_bar(spans(len(texts), TUTORED_ROWS), label="teacher", unit=f"×{TUTORED_ROWS} rows")
+    return np.concatenate([tutor.probabilities(texts[start:stop]) for start, stop in chunks])
+
+
+def _validate(network: Network, validation: Labelled, settings: FitSettings) -> dict[str, float]:
+    space = validation.space
+    logits = over_texts(network, network, validation.texts, settings.precision, across_ranks=True)
+    predicted = log_probabilities(torch.from_numpy(logits), space.multi_label)
+    loss = float(
+        cross_entropy(predicted, grouped(torch.from_numpy(validation.targets), space.multi_label)).mean()
+    )
+    score = macro_f1(validation.targets, space.decide(Policy().calibrate(logits, space)))
+    figures = {"validation_loss": loss, "validation_macro_f1": score}
+    return figures | {"score": score} if len(validation) >= FEWEST_ROWS_TO_SELECT else figures

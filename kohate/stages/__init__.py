@@ -1,1 +1,0 @@
-"""The stages of the pipeline. Each fills one resumable folder."""

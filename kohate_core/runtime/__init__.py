@@ -1,0 +1,1 @@
+"""Where the work runs: ranks, hardware and progress."""

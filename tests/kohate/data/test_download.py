@@ -1,0 +1,73 @@
+import os
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+
+from kohate.data import DATA_SETS, fetch, load_task
+from kohate_core.errors import KohateError
+
+BODY = "문장\t욕설\tclean\t개인지칭\n안녕\t0\t1\t1\n".encode()
+TRAIN, VALID = DATA_SETS["unsmile"].files
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.server.asked.append(self.path)
+        fault = self.server.faults.pop(self.path.rpartition("/")[2], None)
+        self.send_response(404 if fault == "missing" else 200)
+        self.send_header("Content-Length", str(len(BODY)))
+        self.end_headers()
+        self.wfile.write(BODY[:9] if fault == "cut" else BODY)
+
+    def log_message(self, *arguments):
+        pass
+
+
+@pytest.fixture
+def server(data_folder, monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.asked, server.faults, server.url = [], {}, f"http://127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def test_files_come_once_from_the_pinned_commit(server, data_folder, caplog):
+    for _ in range(2):
+        assert fetch("unsmile", base_url=server.url) == data_folder / "unsmile"
+    pinned = "/smilegate-ai/korean_unsmile_dataset/569ab5f495e046911898805d3bee92469988dcd9"
+    assert server.asked == [f"{pinned}/{TRAIN}", f"{pinned}/{VALID}"]
+    assert "CC BY-NC-ND 4.0" in caplog.text
+    assert load_task("unsmile").test.arrow.to_pylist() == [{"text": "안녕", "label": ["clean"]}]
+
+
+@pytest.mark.parametrize("fault", ["cut", "missing"])
+def test_an_interrupted_download_loses_nothing(server, tmp_path, fault):
+    server.faults[VALID] = fault
+    with pytest.raises(KohateError, match="kohate data fetch unsmile"):
+        fetch("unsmile", tmp_path, base_url=server.url)
+    assert [path.name for path in (tmp_path / "unsmile").iterdir()] == [TRAIN]
+    assert (fetch("unsmile", tmp_path, base_url=server.url) / VALID).read_bytes() == BODY
+    assert len(server.asked) == 3
+
+
+def test_the_cache_completes_a_read_only_folder(server, data_folder, tmp_path, monkeypatch):
+    (data_folder / "unsmile").mkdir(parents=True)
+    (data_folder / "unsmile" / TRAIN).write_bytes(BODY)
+    # Permission bits would not bind a test that runs as root.
+    monkeypatch.setattr(os, "access", lambda path, mode: data_folder not in path.parents)
+    home = fetch("unsmile", base_url=server.url)
+    assert list(home.iterdir()) == [tmp_path / "cache" / "kohate" / "data" / "unsmile" / VALID]
+    task = load_task("unsmile")
+    assert len(task.train) == len(task.test) == len(server.asked) == 1
+
+
+def test_a_combined_task_fetches_its_sets(server, data_folder):
+    assert sorted(path.name for path in fetch("badclean", base_url=server.url).iterdir()) == [
+        "beep",
+        "unsmile",
+    ]
+    with pytest.raises(KohateError, match="Did you mean 'beep'"):
+        fetch("bep", base_url=server.url)
