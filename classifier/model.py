@@ -5,31 +5,24 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Literal, Protocol, Self
+from typing import Literal, Self
 
 import numpy as np
 import xxhash
 from safetensors import SafetensorError
 from safetensors.numpy import load_file, save_file
 
-from classifier.decisions.abuse import abuse_score
+from classifier.kinds import load_scorer
 from classifier.manifest import Manifest, model_folder
+from classifier.posts import post_logits
 from classifier.text.normalise import NORMALISERS
-from classifier.text.sentences import windows
 from kohate_core.batching import spans
 from kohate_core.corpus.python_texts import checked_texts
 from kohate_core.errors import KohateError
-from kohate_core.hangul import duplicate_key, nfc
+from kohate_core.hangul import duplicate_key
 
 CHUNK_ROWS = 8192
 SEEN = "seen.safetensors"
-
-
-class Scorer(Protocol):
-    @property
-    def window(self) -> int: ...
-
-    def logits(self, texts: Sequence[str]) -> np.ndarray: ...
 
 
 @dataclass(frozen=True)
@@ -52,20 +45,6 @@ def save_seen(texts: Iterable[str], folder: Path) -> None:
     save_file({"hashes": np.unique(_hashes(texts))}, folder / SEEN)
 
 
-def _load_scorer(manifest: Manifest, folder: Path, precision: Literal["auto", "bf16", "fp32"]) -> Scorer:
-    if manifest.runtime == "onnx":
-        from classifier.export.runtime import OnnxScorer
-
-        return OnnxScorer(manifest.kind, folder)
-    if manifest.kind == "linear":
-        from classifier.linear.regression import LinearScorer
-
-        return LinearScorer.load(folder)
-    from classifier.networks.scoring import NeuralScorer
-
-    return NeuralScorer.load(manifest.kind, folder, precision)
-
-
 class Classifier:
     def __init__(
         self, manifest: Manifest, folder: Path, precision: Literal["auto", "bf16", "fp32"] = "auto"
@@ -75,7 +54,7 @@ class Classifier:
         self.policy, self.record = manifest.policy, manifest.record
         self.normalise = NORMALISERS[manifest.normalisation]
         try:
-            self.scorer = _load_scorer(manifest, folder, precision)
+            self.scorer = load_scorer(manifest, folder, precision)
         except (OSError, ValueError, KeyError, RuntimeError, SafetensorError) as error:
             raise KohateError(f"The model in {folder} is damaged: {str(error).splitlines()[0]}") from None
 
@@ -105,32 +84,11 @@ class Classifier:
 
     def logits(self, texts: str | Iterable[str]) -> np.ndarray:
         rows = checked_texts(texts)
-        chunks = [self._chunk_logits(rows[start:stop]) for start, stop in spans(len(rows), CHUNK_ROWS)]
+        chunks = [
+            post_logits(rows[start:stop], self.scorer, self.manifest)
+            for start, stop in spans(len(rows), CHUNK_ROWS)
+        ]
         return np.concatenate([np.empty((0, len(self.space.names)), dtype=np.float32), *chunks])
-
-    def _chunk_logits(self, texts: list[str]) -> np.ndarray:
-        numbers: dict[str, int] = {}
-        rows = [[numbers.setdefault(piece, len(numbers)) for piece in self._pieces(text)] for text in texts]
-        pieces = self.scorer.logits(list(numbers))
-        logits = pieces[[row[0] for row in rows]]
-        for number, row in enumerate(rows):
-            if len(row) > 1:
-                logits[number] = self._of_long_post(pieces[row])
-        return logits
-
-    def _pieces(self, text: str) -> list[str]:
-        if len(whole := self.normalise(text)) <= self.scorer.window:
-            return [whole]
-        # Line breaks end sentences too, and normalising would have removed them.
-        return [self.normalise(piece) for piece in windows(nfc(text), self.scorer.window)]
-
-    def _of_long_post(self, logits: np.ndarray) -> np.ndarray:
-        """A post is as abusive as its worst sentence."""
-        if self.space.multi_label:
-            return np.where(self.space.clean_columns, logits.min(0), logits.max(0))
-        if self.space.clean is None:
-            return logits.mean(0)
-        return logits[abuse_score(self.policy.calibrate(logits, self.space), self.space).argmax()]
 
     def seen(self, texts: Iterable[str]) -> np.ndarray:
         """Which texts were among the labelled training rows, up to spacing."""

@@ -12,7 +12,14 @@ from kohate_core.errors import KohateError
 from kohate_core.labels import Labelled
 
 
-def fit_policy(logits: np.ndarray, validation: Labelled, settings: DecisionSettings) -> Policy:
+def fit_policy(
+    logits: np.ndarray,
+    validation: Labelled,
+    settings: DecisionSettings,
+    *,
+    out_of_fold: tuple[np.ndarray, Labelled] | None = None,
+    traffic: np.ndarray | None = None,
+) -> Policy:
     """`logits` are the model's raw outputs on `validation`, which it must not have trained on."""
     if len(validation) == 0:
         note = "There were no validation rows, so scores are not calibrated and no thresholds are set."

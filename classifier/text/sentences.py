@@ -1,28 +1,46 @@
-"""Long posts are judged sentence by sentence, so that harmless filler cannot bury one abusive line."""
+"""Cut a post into sentences, although comments often end theirs with no punctuation."""
 
 import re
 
 from kohate_core.batching import spans
 
-_SENTENCE_END = re.compile(r"(?<=[.!?~…])\s+|\s*\n\s*|(?<=[가-힣][.!?])(?=[가-힣])")
-SHORTEST = 8
+_PUNCTUATED = re.compile(r"(?<=[.!?~…])\s|\n|(?<=[가-힣][.!?])(?=[가-힣])|(?<=\.\.)(?=[가-힣])")
+# Syllables that close a verb before 다: those ending in ㄴ, ㅄ or ㅆ, as in 한다, 없다 and 했다.
+_BEFORE_DA = "".join(chr(code) for code in range(0xAC00, 0xD7A4) if (code - 0xAC00) % 28 in (4, 18, 20))
+_ENDING = re.compile(
+    rf"(?:(?<=[가-힣][요죠네냐라])|(?<=[{_BEFORE_DA}니이하같좋싶]다)|(?<=[ㅋㅎㅠㅜㅡㄷ^;♡♥\U0001f300-\U0001faff]))\s"
+)
+# A piece shorter than this says too little alone, and joins its neighbour.
+SHORTEST = 5
 LONGEST = 100
 
 
-def windows(text: str, limit: int) -> list[str]:
-    """The text itself if it is within `limit` characters, and otherwise pieces that cover all of it."""
-    if len(text) <= limit:
-        return [text]
-    sentences: list[str] = []
-    for sentence in filter(None, _SENTENCE_END.split(text)):
-        if sentences and len(sentences[-1]) < SHORTEST:
-            sentences[-1] += f" {sentence}"
-        else:
-            sentences.append(sentence)
+def _cut(text: str, boundary: re.Pattern[str]) -> list[str]:
+    pieces, start = [], 0
+    for match in boundary.finditer(text):
+        if match.start() - start >= SHORTEST and len(text) - match.end() >= SHORTEST:
+            pieces.append(text[start : match.start()])
+            start = match.end()
+    return [*pieces, text[start:]]
+
+
+def sentences(text: str, run_on: int, limit: int) -> list[str]:
+    """Pieces of at most `limit` characters that cover the text.
+
+    Punctuation and line breaks always end a sentence. Endings such as 요 do in stretches over `run_on` long.
+    """
+    lines = (" ".join(line.split()) for line in text.splitlines())
+    pieces = [
+        piece
+        for stretch in _cut("\n".join(filter(None, lines)), _PUNCTUATED)
+        for piece in (_cut(stretch, _ENDING) if len(stretch) > run_on else [stretch])
+    ]
+    if len(pieces) == 1 and len(pieces[0]) <= limit:
+        return pieces
     half = max(1, min(LONGEST, limit) // 2)
-    # Run-on text is cut with an overlap of half a window, so no word is seen only in halves.
+    # What is still too long is cut with an overlap of half a window, so no word is seen only in halves.
     return [
-        sentence[start : stop + half]
-        for sentence in sentences
-        for start, stop in spans(max(1, len(sentence) - half), half)
-    ] or [""]
+        piece[start : stop + half]
+        for piece in pieces
+        for start, stop in spans(max(1, len(piece) - half), half)
+    ]

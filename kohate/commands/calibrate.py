@@ -10,7 +10,7 @@ from kohate_core.corpus import Source, deduplicate, read_labels
 from kohate_core.errors import KohateError
 from kohate_core.runtime.progress import log
 from kohate_core.runtime.ranks import on_first_rank
-from kohate_core.storage.stage import Stage, digest_path, refuse_own_input
+from kohate_core.storage.stage import Stage, digest_path
 
 
 def calibrate(
@@ -20,7 +20,6 @@ def calibrate(
     from classifier.decisions import fit_policy
 
     config, classifier = resolve(options), Classifier.load(model)
-    refuse_own_input(out, model, classifier.folder)
     table = one_table(source, config.data)
     everything, _ = deduplicate(read_labels(table, config.data, classifier.space))
     rows = everything.take((~classifier.seen(everything.texts)).nonzero()[0])
@@ -47,5 +46,5 @@ def calibrate(
         "model": digest_path(classifier.folder),
     }
     return Stage("calibrate", identity, lambda space: on_first_rank(lambda: write(space.draft))).run(
-        Path(out), overwrite
+        Path(out), overwrite, [classifier.folder, source]
     )

@@ -20,4 +20,4 @@ def embed(
     """Learn word vectors from raw comments, less those of `test`."""
     config = resolve(options, {"embed.method": method})
     texts, counts = read_corpus(corpus, test, config.data)
-    return vectors_stage(texts, config).run(Path(out), overwrite) | {"data": counts}
+    return vectors_stage(texts, config).run(Path(out), overwrite, [corpus, test]) | {"data": counts}

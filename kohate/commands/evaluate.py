@@ -9,7 +9,7 @@ from kohate.data.inputs import one_table
 from kohate_core.corpus import Source, read_labels
 from kohate_core.runtime.progress import log
 from kohate_core.runtime.ranks import on_first_rank
-from kohate_core.storage.stage import Stage, Workspace, digest_path, refuse_own_input
+from kohate_core.storage.stage import Stage, Workspace, digest_path
 
 
 def evaluate(
@@ -25,7 +25,6 @@ def evaluate(
     from kohate.evaluation import evaluate_model
 
     config = resolve(options)
-    refuse_own_input(out, model, against, source)
     classifier = Classifier.load(model)
     others = {str(against): Classifier.load(against)} if against else {}
     table = one_table(source, config.data, "test")
@@ -57,4 +56,6 @@ def evaluate(
         "models": [digest_path(each.folder) for each in (classifier, *others.values())],
         "must pass": config.report.must_pass and digest_path(config.report.must_pass),
     }
-    return Stage("evaluate", identity, produce).run(Path(out), overwrite)
+    return Stage("evaluate", identity, produce).run(
+        Path(out), overwrite, [model, against, source, config.report.must_pass]
+    )

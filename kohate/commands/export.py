@@ -15,7 +15,7 @@ from kohate_core.batching import sample_rows
 from kohate_core.corpus import DataSettings, Source
 from kohate_core.errors import KohateError
 from kohate_core.storage.bundle import bundled
-from kohate_core.storage.stage import Stage, Workspace, digest, digest_path, refuse_own_input
+from kohate_core.storage.stage import Stage, Workspace, digest, digest_path
 
 CHECKED_ROWS = 500
 LARGEST_DIFFERENCE = 2e-3
@@ -34,7 +34,6 @@ def export(
 ) -> dict[str, Any]:
     """Nothing is written unless the export and the model agree on `check`, or else on the sample."""
     source = Classifier.load(model, precision="fp32")
-    refuse_own_input(out, model, source.folder)
     if source.manifest.runtime != "native":
         raise KohateError(f"{model} is already an export. Export the model that it came from.")
     if format not in ("onnx", "transformers") or (int8 and format != "onnx"):
@@ -71,4 +70,4 @@ def export(
         return result
 
     identity = {"model": digest_path(source.folder), "format": format, "int8": int8, "check": digest(texts)}
-    return Stage("export", identity, produce).run(Path(out), overwrite)
+    return Stage("export", identity, produce).run(Path(out), overwrite, [source.folder, check])

@@ -6,7 +6,6 @@ from typing import Any, Unpack
 from kohate.config import Options, resolve
 from kohate.data.inputs import Sources, read_corpus
 from kohate.pipeline.pretraining import mlm_stage
-from kohate_core.storage.stage import refuse_own_input
 
 
 def mlm(
@@ -21,6 +20,7 @@ def mlm(
 ) -> dict[str, Any]:
     """Fine-tune a masked LM on raw comments, less those of `test`. Returns the dev split's figures."""
     config = resolve(options, {"mlm.model": model, "mlm.fit.max_steps": max_steps})
-    refuse_own_input(out, config.mlm.model)
     texts, counts = read_corpus(corpus, test, config.data)
-    return mlm_stage(texts, config).run(Path(out), overwrite) | {"data": counts}
+    return mlm_stage(texts, config).run(Path(out), overwrite, [config.mlm.model, corpus, test]) | {
+        "data": counts
+    }

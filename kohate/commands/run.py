@@ -16,7 +16,7 @@ from kohate_core.labels import Labelled
 from kohate_core.runtime.progress import log
 from kohate_core.runtime.ranks import on_first_rank
 from kohate_core.storage.bundle import bundled
-from kohate_core.storage.stage import Stage, Workspace, digest_path, refuse_own_input
+from kohate_core.storage.stage import Stage, Workspace, digest_path
 
 
 def run(
@@ -35,7 +35,6 @@ def run(
     """Train a filter from labelled and unlabeled comments. Returns the metrics of its report."""
     flags = {"mlm.model": model, "plm.model": model, "train.labels_per_class": labels_per_class}
     config, out = resolve(options, flags, default_recipe()), Path(out)
-    refuse_own_input(out, config.mlm.model, config.plm.model, train, test, validation)
     files = Files.read(config.data, train, unlabeled, background, test, validation)
     splits = split(files, config)
     scored = test is not None or (is_task(train) and train != "mr")
@@ -62,7 +61,9 @@ def run(
     identity = config.of(*(name for name in Config.model_fields if name != "data")) | splits.identity
     identity |= {"corpus": files.corpus.digest, "test": table.digest, "weights": weights}
     identity["must pass"] = config.report.must_pass and digest_path(config.report.must_pass)
-    return Stage("run", identity, produce).run(out, overwrite)
+    return Stage("run", identity, produce).run(
+        out, overwrite, [config.mlm.model, config.plm.model, train, unlabeled, background, test, validation]
+    )
 
 
 def _hand_over(

@@ -11,7 +11,7 @@ from kohate.pipeline.pretraining import vectors_stage
 from kohate.pipeline.views import read_views
 from kohate_core.corpus import Source
 from kohate_core.errors import KohateError
-from kohate_core.storage.stage import Stage, Workspace, refuse_own_input
+from kohate_core.storage.stage import Stage, Workspace
 
 
 def train(
@@ -48,7 +48,6 @@ def train(
         }
     config, out = resolve(options, flags, None if classifier == "linear" else default_recipe()), Path(out)
     kind = config.train.classifier
-    refuse_own_input(out, config.plm.model, vectors, teacher)
     if vectors and not Path(vectors).exists():
         raise KohateError(
             f"The vectors {vectors} do not exist. Give a folder of `kohate embed`, or a vector file."
@@ -73,7 +72,11 @@ def train(
     )
     learns_vectors = kind == "textcnn" and config.textcnn.variant != "rand" and not vectors
     if not learns_vectors:
-        return classifier_stage(splits, materials, config).run(out, overwrite)
+        return classifier_stage(splits, materials, config).run(
+            out,
+            overwrite,
+            [config.plm.model, vectors, teacher, views, train, unlabeled, background, test, validation],
+        )
 
     pretraining = vectors_stage(files.corpus, config)
 
@@ -84,4 +87,8 @@ def train(
         )
 
     stage = classifier_stage(splits, materials, config)
-    return Stage(stage.name, {**stage.identity, "vectors": pretraining.identity}, produce).run(out, overwrite)
+    return Stage(stage.name, {**stage.identity, "vectors": pretraining.identity}, produce).run(
+        out,
+        overwrite,
+        [config.plm.model, vectors, teacher, views, train, unlabeled, background, test, validation],
+    )

@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -90,11 +90,12 @@ class Stage:
     produce: Callable[[Workspace], dict[str, Any]]
     """Every rank calls it."""
 
-    def run(self, out: Path, overwrite: bool) -> dict[str, Any]:
+    def run(self, out: Path, overwrite: bool, inputs: Iterable[object] = ()) -> dict[str, Any]:
         """Fill `out`, unless it already holds this result. The result gains the `seconds` that it took.
 
         An earlier result stays in place until the new one is complete, and other files are left alone.
         """
+        refuse_own_input(out, *inputs)
         folder = _Folder(out, json.loads(json.dumps({"stage": self.name, **self.identity}, default=str)))
         on_first_rank(lambda: folder.check(overwrite))
         with exclusive(out / PRIVATE / "lock", out):
