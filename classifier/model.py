@@ -64,6 +64,11 @@ class Classifier:
         folder = model_folder(path)
         return cls(Manifest.load(folder), folder, precision)
 
+    @classmethod
+    def open(cls, model: "str | Path | Classifier") -> "Classifier":
+        """`model` itself if it is loaded already, or else the model that it names."""
+        return model if isinstance(model, Classifier) else cls.load(model)
+
     def copy_to(self, folder: Path) -> None:
         shutil.copytree(self.folder, folder, ignore=shutil.ignore_patterns(".*", "logs"), dirs_exist_ok=True)
 
