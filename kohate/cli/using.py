@@ -129,7 +129,9 @@ data = Typer(
 
 
 @data.command()
-def fetch(name: Annotated[str, Argument(help="beep, unsmile, badclean, kmhas, kodoli, nsmc or mr.")]) -> None:
+def fetch(
+    name: Annotated[str, Argument(help="A set or a task, such as beep, or open for all the open sets.")],
+) -> None:
     """Download a public data set from its pinned commit, and print its licence."""
     say(f"{name} is in {kohate.fetch(name)}.")
 

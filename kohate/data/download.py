@@ -1,10 +1,12 @@
 """Download a public data set from its pinned commit."""
 
+import hashlib
 import os
 from http.client import HTTPException, IncompleteRead
 from pathlib import Path
 
 from kohate.data.catalogue import COMBINED, DATA_SETS, data_folders, locate
+from kohate.data.checksums import CHECKSUMS
 from kohate_core.errors import KohateError, nearest_hint
 from kohate_core.runtime.progress import log, progress_bar
 from kohate_core.storage.atomic import atomic
@@ -14,9 +16,14 @@ TIMEOUT_SECONDS = 30
 
 
 def fetch(name: str, folder: Path | str | None = None, *, base_url: str = GITHUB) -> Path:
-    """Download the files that are missing, and return the set's folder (for `badclean`, its parent)."""
+    """Download the files that are missing, and return the set's folder (for several sets, their parent).
+
+    `name` is a set, a task, or `open` for all the sets that the starter learns from. `folder` takes
+    the place of KOHATE_DATA and the cache, and `base_url` that of GitHub.
+    """
     if name in COMBINED:
-        return [fetch(part, folder, base_url=base_url) for part in COMBINED[name]][-1].parent
+        homes = [fetch(part, folder, base_url=base_url) for part in COMBINED[name]]
+        return homes[0] if len(homes) == 1 else homes[-1].parent
     if name not in DATA_SETS:
         raise KohateError(f"There is no data set '{name}'. {nearest_hint(name, [*DATA_SETS, *COMBINED])}")
     data_set = DATA_SETS[name]
@@ -30,7 +37,7 @@ def fetch(name: str, folder: Path | str | None = None, *, base_url: str = GITHUB
     for file in missing:
         url = f"{base_url}/{data_set.repository}/{data_set.commit}/{file}"
         try:
-            _download(url, home / file)
+            _download(url, home / file, CHECKSUMS.get(f"{name}/{file}"))
         except (OSError, HTTPException) as error:
             raise KohateError(
                 f"Cannot download {url} to {home / file}: {error}. Finished files are kept: run "
@@ -45,15 +52,22 @@ def _is_writable(folder: Path) -> bool:
     return os.access(next(path for path in [folder, *folder.absolute().parents] if path.exists()), os.W_OK)
 
 
-def _download(url: str, path: Path) -> None:
+def _download(url: str, path: Path, expected: tuple[int, str] | None) -> None:
     from urllib.request import urlopen
 
+    hasher = hashlib.sha256()
     with urlopen(url, timeout=TIMEOUT_SECONDS) as response, atomic(path) as draft:
         bar = progress_bar(label=path.name, unit="B", unit_scale=True, total=response.length)
         with bar, draft.open("wb") as file:
             while chunk := response.read(1 << 16):
+                hasher.update(chunk)
                 bar.update(file.write(chunk))
         # A connection that closes early looks like the end of the file, but leaves bytes owed.
         if response.length:
             raise IncompleteRead(b"", response.length)
+        if expected and (size := draft.stat().st_size, hasher.hexdigest()) != expected:
+            raise HTTPException(
+                f"the {size:,} bytes that came are not the pinned file, which has {expected[0]:,} bytes "
+                f"and the SHA-256 {expected[1]}"
+            )
     log.info(f"Saved {path}")

@@ -3,14 +3,16 @@
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any, Literal
 
 import pyarrow as pa
 import xxhash
 
-from kohate.data.catalogue import BEEP_UNLABELED, data_folders, locate
+from kohate.data.catalogue import require
+from kohate.data.open_sets import READERS, beep_unlabeled, nsmc_reviews, read_file
+from kohate.data.overlap import overlapping
 from kohate_core.corpus import DataSettings, Source, Table, read_table
 from kohate_core.corpus.columns import MissingColumnError
 from kohate_core.corpus.reading import HUB_PREFIX
@@ -21,13 +23,8 @@ from kohate_core.runtime.progress import log
 Part = Literal["train", "test", "unlabeled"]
 Examples = list[tuple[str, Any]]
 KMHAS_NOT_HATE = "8"
-KODOLI_SEED = 0
-
-
-def _read(name: str, file: str, encoding: str = "utf-8") -> Table:
-    if (path := locate(name, file)) is None:
-        raise KohateError(f"{name}/{file} is not in {data_folders()[0]}. Run `kohate data fetch {name}`.")
-    return read_table(path, DataSettings(encoding=encoding, input_format="txt"))
+KMHAS_SPLIT_TEST_ROWS = 4_000
+SPLIT_SEED = 0
 
 
 def _pairs(table: Table, column: str) -> Examples:
@@ -38,45 +35,64 @@ def _bad_or_clean(examples: Examples, clean: Any) -> Examples:
     return [(text, "clean" if label == clean else "bad") for text, label in examples]
 
 
+def _draw(example: tuple[str, Any]) -> int:
+    """A row's random number: a seeded hash of its text, which keeps duplicates together and never changes."""
+    return xxhash.xxh64_intdigest(duplicate_key(example[0]).encode(), SPLIT_SEED)
+
+
+def _split(examples: Examples, part: Part, test_fifths: int) -> Examples:
+    return [example for example in examples if (_draw(example) % 5 < test_fifths) == (part == "test")]
+
+
 def _beep(part: Part) -> Examples:
-    return _pairs(_read("beep", "labeled/train.tsv" if part == "train" else "labeled/dev.tsv"), "hate")
+    return _pairs(read_file("beep", "labeled/train.tsv" if part == "train" else "labeled/dev.tsv"), "hate")
 
 
 def _unsmile(part: Part) -> Examples:
-    table = _read("unsmile", f"unsmile_{'train' if part == 'train' else 'valid'}_v1.0.tsv")
+    table = read_file("unsmile", f"unsmile_{'train' if part == 'train' else 'valid'}_v1.0.tsv")
     classes = [name for name in table.columns if name not in ("문장", "개인지칭")]
     return [(row["문장"], [name for name in classes if row[name] == "1"]) for row in table.arrow.to_pylist()]
 
 
+def _unsmile_binary(part: Part) -> Examples:
+    return _bad_or_clean([(text, "clean" in labels) for text, labels in _unsmile(part)], True)
+
+
 def _badclean(part: Part) -> Examples:
-    unsmile = [(text, "clean" in labels) for text, labels in _unsmile(part)]
-    return _bad_or_clean(_beep(part), "none") + _bad_or_clean(unsmile, True)
+    return _bad_or_clean(_beep(part), "none") + _unsmile_binary(part)
 
 
 def _kmhas(part: Part) -> Examples:
-    table = _read("kmhas", f"data/kmhas_{'train' if part == 'train' else 'valid'}.txt")
+    table = read_file("kmhas", f"data/kmhas_{'train' if part == 'train' else 'valid'}.txt")
     return _bad_or_clean(_pairs(table, "label"), KMHAS_NOT_HATE)
 
 
+def _kmhas_split(part: Part) -> Examples:
+    examples = sorted(_kmhas("test"), key=_draw)
+    return examples[:KMHAS_SPLIT_TEST_ROWS] if part == "test" else examples[KMHAS_SPLIT_TEST_ROWS:]
+
+
 def _kodoli(part: Part) -> Examples:
-    """Split by a seeded hash of the text, which keeps duplicates together and never changes."""
-    examples = _bad_or_clean(_pairs(_read("kodoli", "data/kodoli.csv"), "offensiveness"), "NOT")
-    folds = (xxhash.xxh64_intdigest(duplicate_key(text).encode(), KODOLI_SEED) % 5 for text, _ in examples)
-    return [pair for pair, fold in zip(examples, folds, strict=True) if (fold == 0) == (part == "test")]
+    examples = _bad_or_clean(_pairs(read_file("kodoli", "data/kodoli.csv"), "offensiveness"), "NOT")
+    return _split(examples, part, test_fifths=1)
+
+
+@cache
+def _twitch_unseen(path: Path) -> Examples:
+    """Some of this set was taken from the open sets, and a score on those rows would flatter the starter."""
+    examples = _bad_or_clean(_pairs(read_table(path, DataSettings()), "label"), "0")
+    open_texts = (row.text for read in READERS.values() for row in read())
+    seen = overlapping([text for text, _ in examples], open_texts)
+    return [example for example, is_seen in zip(examples, seen, strict=True) if not is_seen]
+
+
+def _twitch(part: Part) -> Examples:
+    return _split(_twitch_unseen(require("twitch", "ElectraBERT-base/data/train.tsv")), part, test_fifths=2)
 
 
 def _mr(part: Part) -> Examples:
-    lines = _read("mr", "data/rt-polarity.all", "latin-1").texts
+    lines = read_file("mr", "data/rt-polarity.all", "latin-1").texts
     return [(line[2:].strip(), "positive" if line[0] == "1" else "negative") for line in lines]
-
-
-def _beep_unlabeled() -> list[Table]:
-    return [_read("beep", file) for file in BEEP_UNLABELED if locate("beep", file)]
-
-
-def _nsmc() -> list[Table]:
-    table = _read("nsmc", "reviews.txt.gz" if locate("nsmc", "reviews.txt.gz") else "ratings.txt")
-    return [Table(table.name, table.arrow.select([table.text_column]).rename_columns(["text"]), "text")]
 
 
 @dataclass
@@ -109,13 +125,16 @@ class Task:
 
 
 _TASKS: dict[str, Callable[[str], Task]] = {
-    "beep": partial(Task, examples=_beep, raw_text=_beep_unlabeled),
-    "badclean": partial(Task, examples=_badclean, raw_text=_beep_unlabeled),
-    "unsmile": partial(Task, examples=_unsmile, raw_text=_beep_unlabeled),
+    "beep": partial(Task, examples=_beep, raw_text=beep_unlabeled),
+    "badclean": partial(Task, examples=_badclean, raw_text=beep_unlabeled),
+    "unsmile": partial(Task, examples=_unsmile, raw_text=beep_unlabeled),
+    "unsmile-binary": partial(Task, examples=_unsmile_binary),
     "mr": partial(Task, examples=_mr, has_test=False),
     "kodoli": partial(Task, examples=_kodoli),
     "kmhas": partial(Task, examples=_kmhas),
-    "nsmc": partial(Task, examples=None, raw_text=_nsmc, has_test=False),
+    "kmhas-split": partial(Task, examples=_kmhas_split),
+    "twitch": partial(Task, examples=_twitch),
+    "nsmc": partial(Task, examples=None, raw_text=nsmc_reviews, has_test=False),
 }
 TASKS = tuple(_TASKS)
 

@@ -1,10 +1,13 @@
+import hashlib
 import os
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from kohate.data import DATA_SETS, fetch, load_task
+from kohate.data import DATA_SETS, download, fetch, load_task
+from kohate.data.catalogue import locate
+from kohate.data.checksums import CHECKSUMS
 from kohate_core.errors import KohateError
 
 BODY = "문장\t욕설\tclean\t개인지칭\n안녕\t0\t1\t1\n".encode()
@@ -18,7 +21,7 @@ class Handler(BaseHTTPRequestHandler):
         self.send_response(404 if fault == "missing" else 200)
         self.send_header("Content-Length", str(len(BODY)))
         self.end_headers()
-        self.wfile.write(BODY[:9] if fault == "cut" else BODY)
+        self.wfile.write({"cut": BODY[:9], "altered": BODY.replace(b"0", b"1")}.get(fault, BODY))
 
     def log_message(self, *arguments):
         pass
@@ -27,6 +30,8 @@ class Handler(BaseHTTPRequestHandler):
 @pytest.fixture
 def server(data_folder, monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
+    pinned = (len(BODY), hashlib.sha256(BODY).hexdigest())
+    monkeypatch.setattr(download, "CHECKSUMS", {f"unsmile/{VALID}": pinned})
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         server.asked, server.faults, server.url = [], {}, f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
@@ -43,7 +48,7 @@ def test_files_come_once_from_the_pinned_commit(server, data_folder, caplog):
     assert load_task("unsmile").test.arrow.to_pylist() == [{"text": "안녕", "label": ["clean"]}]
 
 
-@pytest.mark.parametrize("fault", ["cut", "missing"])
+@pytest.mark.parametrize("fault", ["cut", "missing", "altered"])
 def test_an_interrupted_download_loses_nothing(server, tmp_path, fault):
     server.faults[VALID] = fault
     with pytest.raises(KohateError, match="kohate data fetch unsmile"):
@@ -71,3 +76,18 @@ def test_a_combined_task_fetches_its_sets(server, data_folder):
     ]
     with pytest.raises(KohateError, match="Did you mean 'beep'"):
         fetch("bep", base_url=server.url)
+
+
+def test_open_fetches_ten_sets_and_none_that_is_for_measuring(server):
+    fetched = {path.name for path in fetch("open", base_url=server.url).iterdir()}
+    assert len(fetched) == 10
+    assert {DATA_SETS[name].licence for name in fetched} == {"MIT", "CC0", "CC BY-SA 4.0"}
+
+
+def test_the_checksums_are_those_of_the_real_files():
+    assert set(CHECKSUMS) <= {f"{name}/{file}" for name in DATA_SETS for file in DATA_SETS[name].files}
+    contents = {key: path.read_bytes() for key in CHECKSUMS if (path := locate(*key.split("/", 1)))}
+    if not contents:
+        pytest.skip("needs `kohate data fetch open`")
+    for key, content in contents.items():
+        assert CHECKSUMS[key] == (len(content), hashlib.sha256(content).hexdigest()), key

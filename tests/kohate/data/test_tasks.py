@@ -1,9 +1,13 @@
 import csv
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
-from kohate.data import load_task, open_source
+from kohate.data import load_task, open_source, tasks
 from kohate.data.catalogue import DATA_SETS, locate
+from kohate.data.open_sets import Row
+from kohate.data.overlap import overlapping
 from kohate_core.corpus import DataSettings, read_labels
 from kohate_core.errors import KohateError
 from kohate_core.hangul import duplicate_key
@@ -68,11 +72,14 @@ def real_task(name, *sets):
         ("badclean", "test", 4208, 2, "clean"),
         ("unsmile", "train", 15005, 10, "clean"),
         ("kmhas", "test", 8776, 2, "clean"),
+        ("kmhas-split", "train", 4776, 2, "clean"),
+        ("kmhas-split", "test", 4000, 2, "clean"),
+        ("unsmile-binary", "test", 3737, 2, "clean"),
         ("mr", "train", 10662, 2, None),
     ],
 )
-def test_f3_public_sets_are_read_whole(name, part, rows, classes, clean):
-    task = real_task(name, *(["beep", "unsmile"] if name == "badclean" else []))
+def test_public_sets_are_read_whole(name, part, rows, classes, clean):
+    task = real_task(name, *(["beep", "unsmile"] if name == "badclean" else [name.partition("-")[0]]))
     labelled = read_labels(getattr(task, part), DEFAULT)
     assert (len(labelled), len(labelled.space.names), labelled.space.clean) == (rows, classes, clean)
     assert labelled.space.multi_label == (name == "unsmile")
@@ -82,7 +89,7 @@ def test_f3_public_sets_are_read_whole(name, part, rows, classes, clean):
     ("name", "part", "file"),
     [("beep", "train", "labeled/train.tsv"), ("kmhas", "test", "data/kmhas_valid.txt")],
 )
-def test_f3_their_quoting_is_removed(name, part, file):
+def test_their_quoting_is_removed(name, part, file):
     table = getattr(real_task(name), part)
     with locate(name, file).open(encoding="utf-8", newline="") as stream:
         assert list(table.texts) == [row[0] for row in csv.reader(stream, delimiter="\t")][1:]
@@ -92,3 +99,34 @@ def test_the_kodoli_split_is_fixed_and_shares_no_text():
     task = real_task("kodoli")
     assert (len(task.train), len(task.test)) == (30924, 7601)
     assert set(map(duplicate_key, task.train.texts)).isdisjoint(map(duplicate_key, task.test.texts))
+
+
+PIECES = st.lists(st.sampled_from(["가나다라마", "바사아자차", "카", " ", "!", "a", "A"]), max_size=5).map(
+    "".join
+)
+
+
+@settings(max_examples=100, derandomize=True, deadline=None)
+@given(st.lists(PIECES, max_size=6), st.lists(PIECES, max_size=6))
+def test_overlap_is_an_equal_text_or_ten_syllables_in_a_row(texts, others):
+    def copied(text, other):
+        ours, theirs = ("".join(c for c in each if "가" <= c <= "힣") for each in (text, other))
+        shares = any(ours[start : start + 10] in theirs for start in range(len(ours) - 9))
+        return shares or text.replace(" ", "").lower() == other.replace(" ", "").lower()
+
+    assert overlapping(texts, others).tolist() == [any(copied(t, o) for o in others) for t in texts]
+
+
+def test_twitch_drops_what_the_open_sets_hold_and_splits_the_rest(data_folder, monkeypatch):
+    own = [f"채팅 {number}" for number in range(500)]
+    rows = "".join(f"{text}\t{len(text) % 2}\n" for text in [*own, "ㅋㅋ", "헐 일이삼사오 육칠팔구십"])
+    save(data_folder / "twitch/ElectraBERT-base/data/train.tsv", f"text\tlabel\n{rows}")
+    monkeypatch.setattr(
+        tasks, "READERS", {"one": lambda: [Row("ㅋㅋ", {}), Row("일이삼사오육칠팔구십!", {})]}
+    )
+    task = load_task("twitch")
+    found = task.train.arrow.to_pylist() + task.test.arrow.to_pylist()
+    assert sorted((row["text"], row["label"]) for row in found) == sorted(
+        (text, "bad" if len(text) % 2 else "clean") for text in own
+    )
+    assert 270 < len(task.train) < 330
