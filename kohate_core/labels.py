@@ -19,10 +19,17 @@ class LabelSpace:
         return np.array([name == self.clean for name in self.names])
 
     def decide(self, probabilities: np.ndarray, thresholds: np.ndarray | float = 0.5) -> np.ndarray:
-        """Probabilities as a boolean `[rows, labels]` matrix."""
-        if self.multi_label:
-            return probabilities >= thresholds
-        return np.eye(len(self.names), dtype=bool)[probabilities.argmax(axis=1)]
+        """Probabilities as a boolean `[rows, labels]` matrix.
+
+        Args:
+            probabilities: `[rows, labels]`.
+            thresholds: from where a multi-label model gives each label. Its clean label has no threshold: a
+                row gets it exactly when it gets no other.
+        """
+        if not self.multi_label:
+            return np.eye(len(self.names), dtype=bool)[probabilities.argmax(axis=1)]
+        chosen = (probabilities >= thresholds) & ~self.clean_columns
+        return np.asarray(chosen | (self.clean_columns & ~chosen.any(axis=1, keepdims=True)))
 
     def name(self, chosen: np.ndarray) -> str | list[str]:
         """One row of a boolean matrix as its label, or as its list of labels."""

@@ -1,15 +1,64 @@
-"""Fit a policy on validation rows."""
+"""Fit a policy to held-out labelled rows and to raw comments, or to whichever of them there are."""
+
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+from scipy.special import expit, logit
 
 from classifier.decisions.abuse import abuse_score, is_abusive, no_clean_label
 from classifier.decisions.calibration import fit_temperature
-from classifier.decisions.outcome import measure_outcome
+from classifier.decisions.outcome import Load, measure_outcome
 from classifier.decisions.policy import Policy
-from classifier.decisions.settings import DecisionSettings
-from classifier.decisions.thresholds import block_threshold, label_threshold, review_threshold
+from classifier.decisions.settings import REVIEW_RULES, DecisionSettings
+from classifier.decisions.thresholds import (
+    Fitted,
+    block_threshold,
+    budget_threshold,
+    label_threshold,
+    recall_threshold,
+)
+from classifier.decisions.traffic import best_threshold
 from kohate_core.errors import KohateError
-from kohate_core.labels import Labelled
+from kohate_core.labels import Labelled, LabelSpace
+
+FEWEST_RAW_ROWS = 100
+"""Fewer raw comments than this do not show how common abuse is."""
+BLOCK_SETTINGS = {"abuse_rate", "block_precision", "confidence"}
+
+
+def check_decisions(
+    settings: DecisionSettings, space: LabelSpace, raw_rows: int, kept: DecisionSettings | None = None
+) -> None:
+    """Refuse settings that could not be honoured. It needs no scores, so it can run before training.
+
+    Args:
+        settings: what is asked.
+        space: the model's labels.
+        raw_rows: how many raw comments there are.
+        kept: the settings of an earlier policy, which has honoured them already.
+    """
+    defaults = DecisionSettings()
+    asked = [
+        name for name in settings.changes_from(defaults) if name in settings.changes_from(kept or defaults)
+    ]
+    if asked and space.clean is None:
+        raise KohateError(f"decisions.{asked[0]} needs a harmless label. {no_clean_label(space)}")
+    if "review_budget" in asked and not raw_rows:
+        raise KohateError(
+            "decisions.review_budget is a share of your site's comments, and no raw comments were given. "
+            "Give some with --unlabeled FILE."
+        )
+    if "block_precision" in asked and settings.abuse_rate is None:
+        raise KohateError(
+            "decisions.block_precision depends on how common abuse is on your site. Give that share too, as "
+            "in --set decisions.abuse_rate=0.02."
+        )
+    if "confidence" in asked and settings.abuse_rate is None and settings.review_recall is None:
+        raise KohateError(
+            "decisions.confidence applies to decisions.review_recall, and to blocking, which needs "
+            "decisions.abuse_rate. Set one of them too."
+        )
 
 
 def fit_policy(
@@ -19,50 +68,160 @@ def fit_policy(
     *,
     out_of_fold: tuple[np.ndarray, Labelled] | None = None,
     traffic: np.ndarray | None = None,
+    previous: Policy | None = None,
 ) -> Policy:
-    """`logits` are the model's raw outputs on `validation`, which it must not have trained on."""
-    if len(validation) == 0:
-        note = "There were no validation rows, so scores are not calibrated and no thresholds are set."
-        return Policy(settings=settings, notes=[note])
-    logits = np.asarray(logits, dtype=float)
-    if not np.isfinite(logits).all():
-        raise KohateError("The model's scores are not finite. Train it again with a lower learning rate.")
+    """Calibrate a model's scores and set its thresholds.
 
-    space, targets = validation.space, validation.targets
-    temperature = fit_temperature(logits, targets, space.multi_label)
-    policy = Policy(temperature=temperature, settings=settings, validation_rows=len(validation))
-    probabilities = policy.calibrate(logits, space)
-    if space.multi_label:
-        by_label = zip(space.names, probabilities.T, targets.T, strict=True)
-        thresholds = {name: label_threshold(scores, truth) for name, scores, truth in by_label}
-        policy = policy.model_copy(update={"label_thresholds": thresholds})
-
-    if space.clean is None:
-        return _without_actions(policy, no_clean_label(space))
-    abusive = is_abusive(targets, space)
-    if abusive.all() or not abusive.any():
-        missing = "clean" if abusive.all() else "abusive"
-        return _without_actions(policy, f"The validation set has no {missing} rows. Label some of each kind.")
-    return _with_actions(policy, abuse_score(probabilities, space), abusive, settings)
-
-
-def _without_actions(policy: Policy, reason: str) -> Policy:
-    return policy.model_copy(update={"notes": [f"No review or block thresholds are set. {reason}"]})
-
-
-def _with_actions(
-    policy: Policy, scores: np.ndarray, abusive: np.ndarray, settings: DecisionSettings
-) -> Policy:
-    review = review_threshold(scores[abusive], settings)
-    block = block_threshold(scores[abusive], scores[~abusive], settings)
-    # Where blocking alone meets the recall target, nothing is left to review.
-    held_from = min(fitted.threshold for fitted in (review, block) if fitted.threshold is not None)
-    blocked = scores >= (np.inf if block.threshold is None else block.threshold)
-    return policy.model_copy(
-        update={
-            "review_threshold": held_from,
-            "block_threshold": block.threshold,
-            "expected": measure_outcome(scores >= held_from, blocked, abusive, settings.abuse_rate),
-            "notes": [fitted.note for fitted in (review, block) if fitted.note],
-        }
+    Args:
+        logits: the model's raw outputs on `validation`.
+        validation: rows that the model did not train on. There may be none. Blocking rests on these alone.
+        settings: what the site asks of the thresholds.
+        out_of_fold: the logits of the training rows, each from a model that did not see it, and those rows.
+        traffic: the model's logits on raw comments of the site.
+        previous: the policy that this one replaces. What the new rows cannot show is kept from it.
+    """
+    space, previous = validation.space, previous or Policy()
+    parts = [(logits, validation), *([out_of_fold] if out_of_fold else [])]
+    evidence = _Evidence(
+        space,
+        np.concatenate([_checked(part, space) for part, _ in parts]),
+        np.concatenate([rows.targets for _, rows in parts]).astype(bool),
+        len(validation),
+        _checked(traffic, space),
     )
+    check_decisions(settings, space, len(evidence.traffic), previous.settings)
+    # A budget that cannot be counted again holds only on the scale that it was counted on.
+    frozen = settings.review_budget is not None and not len(evidence.traffic)
+    policy = previous if frozen or not evidence.usable else _calibrated(previous, evidence)
+    notes = []
+    if not evidence.usable and (len(evidence.targets) or previous.settings is None):
+        lacking = "rows of both kinds, abusive and harmless" if len(evidence.targets) else "labelled rows"
+        notes.append(f"There were no held-out {lacking}, so the scores were not calibrated.")
+    if space.clean is None:
+        notes.append(f"No review or block thresholds are set. {no_clean_label(space)}")
+    else:
+        policy = _with_actions(policy, evidence, settings)
+        notes += policy.notes
+    if evidence.usable:
+        counts = {
+            "validation_rows": len(validation),
+            "out_of_fold_rows": len(evidence.targets) - len(validation),
+        }
+        policy = policy.model_copy(update=counts)
+    return policy.model_copy(update={"settings": settings, "notes": notes})
+
+
+@dataclass(frozen=True)
+class _Evidence:
+    space: LabelSpace
+    logits: np.ndarray
+    """Of the validation rows, and then of the out-of-fold rows."""
+    targets: np.ndarray
+    validation_rows: int
+    traffic: np.ndarray
+
+    @cached_property
+    def abusive(self) -> np.ndarray:
+        return is_abusive(self.targets, self.space)
+
+    @cached_property
+    def usable(self) -> bool:
+        """Rows of one kind alone cannot show where the other kind begins."""
+        if self.space.clean is None:
+            return len(self.targets) > 0
+        return bool(self.abusive.any() and not self.abusive.all())
+
+
+def _checked(logits: np.ndarray | None, space: LabelSpace) -> np.ndarray:
+    rows = np.asarray(() if logits is None else logits, dtype=float).reshape(-1, len(space.names))
+    if not np.isfinite(rows).all():
+        raise KohateError("The model's scores are not finite. Train it again with a lower learning rate.")
+    return rows
+
+
+def _calibrated(previous: Policy, evidence: _Evidence) -> Policy:
+    space, targets = evidence.space, evidence.targets
+    change = fit_temperature(evidence.logits / previous.temperature, targets, space.multi_label)
+    policy = previous.model_copy(update={"temperature": previous.temperature * change})
+    if not space.multi_label:
+        return policy
+    by_label = zip(space.names, policy.calibrate(evidence.logits, space).T, targets.T, strict=True)
+    thresholds = {
+        name: label_threshold(scores, truth) for name, scores, truth in by_label if name != space.clean
+    }
+    return policy.model_copy(update={"label_thresholds": thresholds})
+
+
+def _with_actions(policy: Policy, evidence: _Evidence, settings: DecisionSettings) -> Policy:
+    """`policy` is calibrated, and still holds the previous settings and thresholds, if there were any."""
+    space, abusive = evidence.space, evidence.abusive
+    scores, traffic = (
+        abuse_score(policy.calibrate(logits, space), space) for logits in (evidence.logits, evidence.traffic)
+    )
+    changes = set(settings.changes_from(policy.settings or DecisionSettings()))
+
+    if evidence.usable or changes & BLOCK_SETTINGS or policy.block_threshold is None:
+        unseen, truth = scores[: evidence.validation_rows], abusive[: evidence.validation_rows]
+        block = block_threshold(unseen[truth], unseen[~truth], settings)
+    else:
+        block = Fitted(policy.block_threshold)
+
+    best, rate = _best_for_traffic(scores, traffic, evidence, settings, policy)
+    if settings.review_budget is not None:
+        has_news = len(traffic) > 0
+    else:
+        has_news = evidence.usable or ("abuse_rate" in changes and settings.review_recall is None)
+    refitted = has_news or policy.review_threshold is None or not changes.isdisjoint(REVIEW_RULES)
+    if not refitted:
+        review = Fitted(policy.review_threshold)
+    elif settings.review_budget is not None:
+        review = budget_threshold(traffic, settings.review_budget, block.threshold)
+    elif settings.review_recall is not None:
+        if not abusive.any():
+            raise KohateError(
+                "decisions.review_recall needs abusive labelled rows that the model was not trained on, and "
+                "there are none. Label some, or use decisions.review_budget, which needs only raw comments."
+            )
+        review = recall_threshold(scores[abusive], settings.review_recall, settings.confidence)
+    else:
+        review = Fitted(settings.threshold or best)
+
+    held_from = review.threshold or 0.0
+    # Blocking takes the surest of the comments that are held, and never holds more.
+    blocked_from = np.inf if block.threshold is None else max(block.threshold, held_from)
+    update = {
+        "review_threshold": held_from,
+        "block_threshold": None if block.threshold is None else blocked_from,
+        "one_threshold": policy.one_threshold or refitted,
+        "abuse_rate": rate,
+        "notes": [fitted.note for fitted in (review, block) if fitted.note],
+    }
+    if evidence.usable or refitted or changes:
+        update["expected"] = measure_outcome(scores >= held_from, scores >= blocked_from, abusive, rate)
+        update["load"] = None
+    if len(traffic):
+        blocked = traffic >= blocked_from
+        reviewed = (traffic >= held_from) & ~blocked
+        update["load"] = Load(rows=len(traffic), review=reviewed.mean(), block=blocked.mean())
+    return policy.model_copy(update=update)
+
+
+def _best_for_traffic(
+    scores: np.ndarray, traffic: np.ndarray, evidence: _Evidence, settings: DecisionSettings, previous: Policy
+) -> tuple[float, float | None]:
+    """The threshold with the best expected macro-F1, and the site's abuse rate where it is known."""
+    has_traffic = len(traffic) >= FEWEST_RAW_ROWS
+    rate = settings.abuse_rate
+    was_estimated = previous.settings is not None and previous.settings.abuse_rate is None
+    if rate is None and was_estimated and not (has_traffic and evidence.usable):
+        rate = previous.abuse_rate
+    # A model of equal classes starts from odds of two to one for abuse if two of three classes are abusive.
+    even = np.log(max(len(evidence.space.names) - 1, 1))
+    rows = slice(None if evidence.usable else 0)
+    best = best_threshold(
+        logit(scores[rows]) - even,
+        evidence.abusive[rows],
+        logit(traffic) - even if has_traffic else None,
+        rate,
+    )
+    return float(expit(best.threshold + even)), best.abuse_rate if has_traffic and evidence.usable else rate

@@ -22,6 +22,16 @@ class Outcome(BaseModel):
     missed_per_10k: float
 
 
+class Load(BaseModel):
+    """The shares of a site's raw comments that go to review, and that are blocked."""
+
+    model_config = ConfigDict(frozen=True)
+
+    rows: int
+    review: float
+    block: float
+
+
 def measure_outcome(
     held: np.ndarray, blocked: np.ndarray, abusive: np.ndarray, abuse_rate: float | None
 ) -> Outcome | None:

@@ -1,16 +1,36 @@
 """What a site asks of its allow, review and block thresholds."""
 
-from pydantic import Field
+from typing import Self
+
+from pydantic import Field, model_validator
 
 from kohate_core.settings import Settings
 
+REVIEW_RULES = ("threshold", "review_budget", "review_recall")
+"""The settings that each fix the review threshold. With none of them, it is the best for macro-F1."""
+
 
 class DecisionSettings(Settings):
+    threshold: float | None = Field(default=None, gt=0, lt=1)
+    """The abuse score from which a comment is held, set by hand."""
+    review_budget: float | None = Field(default=None, gt=0, lt=1)
+    """The share of the site's comments that moderators can read, such as 0.1. It needs raw comments."""
+    review_recall: float | None = Field(default=None, gt=0, lt=1)
+    """The share of abusive comments that must be held, however many harmless ones are held with them."""
     abuse_rate: float | None = Field(default=None, gt=0, lt=1)
-    """The share of the site's comments that are abusive, such as 0.02. Nothing is blocked without it."""
+    """The share of the site's comments that are abusive, such as 0.02. Unset, it is estimated from the raw
+    comments, and nothing is blocked."""
     block_precision: float = Field(default=0.95, gt=0, lt=1)
     """The share of blocked comments that must be abusive, at the site's abuse rate."""
-    review_recall: float = Field(default=0.9, gt=0, lt=1)
-    """The share of abusive comments that must be sent to review or blocked."""
     confidence: float = Field(default=0.95, ge=0.5, lt=1)
-    """How surely the validation rows must show that a target is met. Lower values need fewer rows."""
+    """How surely held-out rows must show that a recall or a precision is met. Less needs fewer rows."""
+
+    @model_validator(mode="after")
+    def _one_review_rule(self) -> Self:
+        if len(rules := [name for name in REVIEW_RULES if getattr(self, name) is not None]) > 1:
+            raise ValueError(f"{' and '.join(rules)} each set the review threshold. Give only one of them.")
+        return self
+
+    def changes_from(self, other: Self) -> list[str]:
+        """The names of the settings that differ from `other`'s."""
+        return [name for name, value in self if value != getattr(other, name)]

@@ -1,7 +1,8 @@
-"""Thresholds that the validation rows support.
+"""Thresholds that meet a target: a share of traffic, a recall or a precision.
 
-A target counts as met only if an exact (Clopper-Pearson) bound meets it. The best-looking threshold on a
-small sample is mostly luck, and at a low abuse rate one unseen false positive in a hundred ruins precision.
+A recall or a precision counts as met only if an exact (Clopper-Pearson) bound meets it. The best-looking
+threshold on a small sample is mostly luck, and at a low abuse rate one unseen false positive in a hundred
+ruins precision.
 """
 
 from math import ceil, log, log1p
@@ -17,6 +18,8 @@ HALF_TRUST_ROWS = 30
 """With this many rows of a label, its threshold moves half way from 0.5 to the best one seen."""
 PLANNED_BLOCK_RECALL = 0.5
 """The share of abuse that blocking is assumed to catch, when counting the rows that a target needs."""
+TIED_LOG_ODDS = 1e-3
+"""Scores this close are a tie: rounding moves a comment's score a little from one batch to the next."""
 
 
 class Fitted(NamedTuple):
@@ -37,18 +40,38 @@ def label_threshold(scores: np.ndarray, truth: np.ndarray) -> float:
     return float(EVEN_ODDS + (cut - EVEN_ODDS) * evidence / (evidence + HALF_TRUST_ROWS))
 
 
-def review_threshold(abusive_scores: np.ndarray, settings: DecisionSettings) -> Fitted:
-    """The highest threshold that is shown to catch the target share of abuse."""
+def budget_threshold(scores: np.ndarray, budget: float, block: float | None) -> Fitted:
+    """The lowest threshold that sends at most `budget` of these raw comments to review.
+
+    Blocked comments need no reading, so they are outside the budget. A tie is allowed as a whole.
+    """
+    room = int(round(budget * len(scores), 6))
+    unblocked = np.sort(scores if block is None else scores[scores < block])[::-1]
+    if len(unblocked) <= room:
+        return Fitted(float(scores.min()))
+    allowed = unblocked[room]
+    threshold = float(allowed + max(TIED_LOG_ODDS * allowed * (1 - allowed), np.spacing(allowed)))
+    if (unblocked >= threshold).sum() > room / 2:
+        return Fitted(threshold)
+    return Fitted(
+        threshold,
+        f"Much of the review budget of {_percent(budget)} is unused: the raw comments are too few, or so "
+        "many have the same score that holding them would overrun it.",
+    )
+
+
+def recall_threshold(abusive_scores: np.ndarray, recall: float, confidence: float) -> Fitted:
+    """The highest threshold that is shown to catch the share `recall` of abuse."""
     cuts = np.unique(abusive_scores)
-    supported = _least_share(abusive_scores, cuts, settings.confidence) >= settings.review_recall
+    supported = _least_share(abusive_scores, cuts, confidence) >= recall
     if supported.any():
         return Fitted(float(cuts[supported].max()))
-    needed = ceil(log1p(-settings.confidence) / log(settings.review_recall))
+    needed = ceil(log1p(-confidence) / log(recall))
     return Fitted(
         min(float(cuts[0]), EVEN_ODDS),
-        f"The validation set is too small to show that review catches {_percent(settings.review_recall)} "
-        f"of abuse: that takes at least {needed:,} abusive rows, and it has {len(abusive_scores):,}. The "
-        "review threshold catches all of those, but may catch less of new abuse.",
+        f"The held-out rows are too few to show that review catches {_percent(recall)} of abuse: that takes "
+        f"at least {needed:,} abusive rows, and there are {len(abusive_scores):,}. The review threshold "
+        "catches all of those, but may catch less of new abuse.",
     )
 
 
@@ -62,6 +85,12 @@ def block_threshold(
             None,
             "Nothing is blocked automatically, because precision depends on how common abuse is on your "
             "site. Give that share to `kohate calibrate`, as in --set decisions.abuse_rate=0.02.",
+        )
+    if not len(abusive_scores) or not len(clean_scores):
+        return Fitted(
+            None,
+            "Nothing is blocked automatically: that takes labelled rows, both abusive and harmless, that the "
+            "model was not trained on. Give them to `kohate calibrate`.",
         )
     cuts = np.unique(abusive_scores)
     recall = _least_share(abusive_scores, cuts, settings.confidence)

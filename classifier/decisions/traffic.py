@@ -1,0 +1,119 @@
+"""The share of abuse in a site's traffic, and the threshold with the best expected macro-F1 on it.
+
+A labelled file shows how each class scores, but not how common it is: people label as much abuse as they can
+find. Raw comments show how the two classes score together. A logistic curve, from a comment's score to the
+chance that it is abusive, splits those scores into the two classes, and so implies a share of abuse. A curve
+is as likely as it makes the scores of the labelled rows (the case-control likelihood).
+
+A few labels leave many curves open, and the likeliest one is mostly luck. So every curve of a grid is kept,
+and the threshold is the best on average over them. docs/decisions.md compares other estimators.
+
+Scores here are log-odds of abuse, which are 0 where a model of two equal classes is undecided.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit, log_expit, logit
+
+EDGES = np.linspace(-16, 16, 321)
+CENTRES = (EDGES[1:] + EDGES[:-1]) / 2
+
+SLOPES = np.exp(np.linspace(-1.2, 1.6, 15))
+LOWEST_RATE = 0.005
+RATES = expit(np.linspace(logit(LOWEST_RATE), logit(0.97), 50))
+# Standard deviations of the normal priors. The first two say that the model is roughly calibrated.
+LOG_SLOPE_SPREAD = 0.5
+INTERCEPT_SPREAD = 0.5
+LOGIT_RATE_SPREAD = 1.5
+USUAL_RATE = 0.25
+MOST_TRUSTED_ROWS = 60
+"""Labelled rows never match the traffic exactly, so more rows of a class than this make the estimate no surer."""
+PRIOR_ROWS = 20
+"""Each class's few scores are filled out with this many rows of an ordinary model."""
+PRIOR_MEAN = 1.5
+
+
+class Estimate(NamedTuple):
+    threshold: float
+    """In log-odds."""
+    abuse_rate: float
+
+
+def best_threshold(
+    scores: np.ndarray, abusive: np.ndarray, traffic: np.ndarray | None, abuse_rate: float | None
+) -> Estimate:
+    """The threshold with the best expected macro-F1, and the share of abuse that it expects.
+
+    Args:
+        scores: the log-odds of held-out labelled rows. There may be none.
+        abusive: which of those rows are abusive.
+        traffic: the log-odds of raw comments. Without them, the labelled rows stand for the traffic.
+        abuse_rate: the traffic's share of abuse. If None, it is estimated.
+    """
+    abusive_density = _class_density(scores[abusive], PRIOR_MEAN)
+    if traffic is not None:
+        # A sample may hold no abuse at all, and then its highest harmless scores must not stand in for some.
+        density = (1 - LOWEST_RATE) * _density(traffic) + LOWEST_RATE * abusive_density
+    else:
+        abuse_rate = abuse_rate or float((abusive.sum() + 1) / (len(abusive) + 2))
+        clean_density = _class_density(scores[~abusive], -PRIOR_MEAN)
+        density = (1 - abuse_rate) * clean_density + abuse_rate * abusive_density
+
+    rates = RATES if abuse_rate is None else np.array([abuse_rate])
+    intercepts = np.concatenate([_intercepts(density, slope, rates) for slope in SLOPES])
+    slopes = np.repeat(SLOPES, len(rates))
+    curves = intercepts[:, None] + slopes[:, None] * CENTRES
+    abuse = expit(curves) * density
+    shares = abuse.sum(axis=1)
+
+    log_likelihood = (log_expit(curves) - np.log(shares)[:, None]) @ _trusted_counts(scores[abusive])
+    log_likelihood += (log_expit(-curves) - np.log1p(-shares)[:, None]) @ _trusted_counts(scores[~abusive])
+    surprise = (
+        (np.log(slopes) / LOG_SLOPE_SPREAD) ** 2
+        + ((intercepts - logit(shares)) / INTERCEPT_SPREAD) ** 2
+        + ((logit(shares) - logit(USUAL_RATE)) / LOGIT_RATE_SPREAD) ** 2
+    )
+    log_weights = log_likelihood - surprise / 2
+    weights = np.exp(log_weights - np.logaddexp.reduce(log_weights))
+
+    expected = weights @ _macro_f1(abuse, density)
+    # Where the classes lie far apart, every threshold between them is as good: take the middle one.
+    best = np.flatnonzero(expected >= expected.max() - 1e-4)
+    return Estimate(float(EDGES[best[len(best) // 2]]), abuse_rate or float(weights @ shares))
+
+
+def _counts(scores: np.ndarray) -> np.ndarray:
+    return np.histogram(scores.clip(CENTRES[0], CENTRES[-1]), EDGES)[0]
+
+
+def _trusted_counts(scores: np.ndarray) -> np.ndarray:
+    return _counts(scores) * MOST_TRUSTED_ROWS / max(len(scores), MOST_TRUSTED_ROWS)
+
+
+def _density(scores: np.ndarray) -> np.ndarray:
+    """The share of scores in each bin, smoothed by a normal kernel that narrows as they grow in number."""
+    bandwidth = len(scores) ** -0.2
+    kernel = np.exp(-(((CENTRES[:, None] - CENTRES) / bandwidth) ** 2) / 2)
+    smoothed = kernel @ _counts(scores)
+    return np.asarray(smoothed / smoothed.sum())
+
+
+def _class_density(scores: np.ndarray, prior_mean: float) -> np.ndarray:
+    # Calibrated log-odds that are normal have a variance of twice their mean.
+    prior = np.exp(-((CENTRES - prior_mean) ** 2) / (4 * abs(prior_mean)))
+    seen = len(scores) * _density(scores) if len(scores) else 0
+    return np.asarray((seen + PRIOR_ROWS * prior / prior.sum()) / (len(scores) + PRIOR_ROWS))
+
+
+def _intercepts(density: np.ndarray, slope: float, rates: np.ndarray) -> np.ndarray:
+    """For each rate, the intercept at which a curve of this slope calls that share of traffic abusive."""
+    tried = np.linspace(-1, 1, 161) * (slope * EDGES[-1] + 10)
+    return np.interp(rates, expit(tried[:, None] + slope * CENTRES) @ density, tried)
+
+
+def _macro_f1(abuse: np.ndarray, density: np.ndarray) -> np.ndarray:
+    """`[curves, bins]`: the macro-F1 of holding each bin and all above it."""
+    caught = abuse[:, ::-1].cumsum(axis=1)[:, ::-1]
+    held, share = density[::-1].cumsum()[::-1], caught[:, :1]
+    return np.asarray(caught / (held + share) + (1 - held - share + caught) / (2 - held - share))
