@@ -8,23 +8,42 @@ from pydantic import BaseModel
 
 from classifier.decisions.policy import Policy
 from classifier.text.normalise import Normalisation
+from kohate_core.encoders.hub import STARTER
+from kohate_core.storage.bundle import bundled
 from kohate_core.errors import KohateError
 from kohate_core.labels import LabelSpace
 from kohate_core.storage.atomic import write_text
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MANIFEST = "kohate.json"
+Kind = Literal["plm", "textcnn", "linear", "teacher"]
+
+
+class PostScoring(BaseModel):
+    """How a comment of several sentences is scored. The defaults suit a model that says nothing of it."""
+
+    run_on: int = 40
+    """Unpunctuated text longer than this is also cut at Korean sentence endings."""
+    allowance: float = 0.0
+    """What a long post's worst sentence is forgiven, in log odds, each time the sentences double."""
 
 
 class Manifest(BaseModel):
     format_version: int = FORMAT_VERSION
-    kind: Literal["plm", "textcnn", "linear"]
+    kind: Kind
     runtime: Literal["native", "onnx"] = "native"
     labels: tuple[str, ...]
     multi_label: bool
     clean_label: str | None
     normalisation: Normalisation
     policy: Policy = Policy()
+    posts: PostScoring = PostScoring()
+    side_outputs: tuple[str, ...] = ()
+    """Further scores that follow the labels' logits, such as `swearing`. They make a richer prior."""
+    teacher_share: float = 0.0
+    """The share of the logits that comes from the model in the folder `teacher`."""
+    trained_on: tuple[str, ...] = ()
+    """The public data sets whose labels this model or its priors have read."""
     record: dict[str, Any] = {}
     """How the model was trained: a description, the learning curves and the counts of rows."""
 
@@ -50,7 +69,9 @@ class Manifest(BaseModel):
 
 
 def model_folder(path: str | Path) -> Path:
-    """The model at `path`, which may also be the folder of a run."""
+    """The model at `path`, which may also be the folder of a run, or the name `starter`."""
+    if str(path) == STARTER and not Path(path).is_dir():
+        path = bundled("starter/filter")
     for folder in (Path(path), Path(path, "model")):
         if (folder / MANIFEST).is_file():
             return folder

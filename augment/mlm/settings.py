@@ -14,6 +14,8 @@ SCRATCH = "scratch"
 class ScratchSettings(Settings):
     vocabulary: int = Field(8000, ge=100)
     """Size of the tokenizer that `model = "scratch"` learns."""
+    layout: Literal["modernbert", "electra"] = "modernbert"
+    """Its architecture. ModernBERT, which trains with Muon, learns several times faster."""
     layers: int = Field(3, ge=1)
     """Layers of that model."""
     width: int = Field(192, ge=32, multiple_of=32)
@@ -24,7 +26,7 @@ class ScratchSettings(Settings):
 
 class MlmSettings(Settings):
     model: str = DEFAULT_MODEL
-    """A folder, a hub name, `name@revision`, or `scratch` for a small new ELECTRA."""
+    """A folder, a hub name, `name@revision`, `starter`, or `scratch` for a small new model, in any language."""
     mask_rate: float = Field(0.15, gt=0, le=1)
     """The share of tokens to predict: 80% are masked, 10% are made random and 10% stay."""
     max_tokens: int = Field(100, ge=3)

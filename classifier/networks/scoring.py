@@ -54,7 +54,9 @@ class NeuralScorer:
     @classmethod
     def load(cls, kind: str, folder: Path, precision: Precision) -> Self:
         network = NETWORKS[kind].from_description(folder)
-        network.load_state_dict(load_file(folder / "weights.safetensors"), assign=True)
+        stored, wanted = load_file(folder / "weights.safetensors"), network.state_dict()
+        # The starter's weights are stored in half precision, to keep the wheel small.
+        network.load_state_dict({name: stored[name].to(wanted[name].dtype) for name in wanted}, assign=True)
         return cls(kind, network, precision)
 
     def logits(self, texts: Sequence[str]) -> np.ndarray:

@@ -30,6 +30,8 @@ from kohate_core.runtime.hardware import Precision, autocast, to_device, uses_bf
 from kohate_core.runtime.progress import progress_bar
 
 MEMORY_BYTES = 3 << 30
+# The widths and the number of each head's filters. Their maximum is not diluted by a long harmless text.
+FILTERS = {"cnn": ((3, 4, 5), 100), "max": ((1,), 192)}
 PAPER_MIX_LAYERS = (7 / 12, 9 / 12, 1.0)
 
 # A strong penalty leaves a probe's logits small. Training would bend the encoder to widen them.
@@ -60,8 +62,8 @@ class Plm(Network):
         self.ngrams = None
         width = self.width
         self.hidden_layer: nn.Module = nn.Identity()
-        if head == "cnn":
-            self.hidden_layer = ConvolutionBlock(width, (3, 4, 5), 100)
+        if head in FILTERS:
+            self.hidden_layer = ConvolutionBlock(width, *FILTERS[head])
             width = self.hidden_layer.out_width
         elif head == "two-layer":
             self.hidden_layer, width = nn.Sequential(nn.Linear(width, 128), nn.Tanh()), 128
@@ -168,7 +170,7 @@ class Plm(Network):
         dtype = self.output.weight.dtype
         stream = Stream(stream.states.to(dtype), stream.mask)
         pooled = (
-            stream if self.head == "cnn" else stream.states[:, 0] if self.head == "first" else stream.mean()
+            stream if self.head in FILTERS else stream.states[:, 0] if self.head == "first" else stream.mean()
         )
         return ((self.hidden_layer(pooled) - self.centre) / self.scale).to(dtype)
 

@@ -8,14 +8,14 @@ from kohate_core.encoders.hub import DEFAULT_MODEL
 from kohate_core.fit.settings import FitSettings
 from kohate_core.settings import Settings
 
-Head = Literal["mean", "first", "two-layer", "cnn"]
+Head = Literal["mean", "first", "two-layer", "cnn", "max"]
 
 
 class PlmSettings(Settings):
     model: str = DEFAULT_MODEL
-    """A folder, a hub name or `name@revision`, of an ELECTRA, BERT, RoBERTa or XLM-R."""
+    """A folder, a hub name or `name@revision`, of an ELECTRA, BERT, RoBERTa, XLM-R or ModernBERT."""
     head: Head = "mean"
-    """A linear layer on the mean or on the first token, two layers on the mean, or TextCNN's filters."""
+    """A linear layer on the mean or the first token, two layers, TextCNN's filters, or one-token filters."""
     head_rate: float = Field(0.5, gt=0)
     """The head's learning rate as a multiple of the encoder's. A high one undoes the probe."""
     probe: bool = True
