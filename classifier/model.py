@@ -1,11 +1,12 @@
-"""A trained classifier: its folder, and the path from raw text to a decision."""
+"""A trained classifier: its folder, and the way in to its scores and decisions."""
 
 import shutil
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+import tempfile
+import weakref
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
-from typing import Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self, cast, get_args
 
 import numpy as np
 import xxhash
@@ -13,25 +14,22 @@ from safetensors import SafetensorError
 from safetensors.numpy import load_file, save_file
 
 from classifier.kinds import load_scorer
-from classifier.manifest import Manifest, model_folder
+from classifier.manifest import MANIFEST, Manifest, model_folder
 from classifier.posts import post_logits
+from classifier.prediction import column_names, decide
+from classifier.rules import Rules, RulesSource
 from classifier.text.normalise import NORMALISERS
 from kohate_core.batching import spans
-from kohate_core.corpus.python_texts import checked_texts
+from kohate_core.corpus.python_texts import checked_texts, is_pandas
 from kohate_core.errors import KohateError
 from kohate_core.hangul import duplicate_key
 
+if TYPE_CHECKING:
+    import pandas
+
 CHUNK_ROWS = 8192
 SEEN = "seen.safetensors"
-
-
-@dataclass(frozen=True)
-class Prediction:
-    label: str | list[str]
-    """A list for a multi-label model."""
-    scores: dict[str, float]
-    action: str | None
-    """`allow`, `review` or `block`, where the model has thresholds."""
+Precision = Literal["auto", "bf16", "fp32"]
 
 
 def _hashes(texts: Iterable[str]) -> np.ndarray:
@@ -46,48 +44,74 @@ def save_seen(texts: Iterable[str], folder: Path) -> None:
 
 
 class Classifier:
-    def __init__(
-        self, manifest: Manifest, folder: Path, precision: Literal["auto", "bf16", "fp32"] = "auto"
-    ) -> None:
-        self.manifest, self.folder = manifest, folder
+    """A trained model of any kind. Get one from `load` or `from_pretrained`."""
+
+    def __init__(self, manifest: Manifest, folder: Path, precision: Precision = "auto") -> None:
+        _check_precision(precision, manifest)
+        self.manifest, self.folder, self.precision = manifest, folder.absolute(), precision
         self.space, self.kind = manifest.space, manifest.kind
         self.policy, self.record = manifest.policy, manifest.record
         self.normalise = NORMALISERS[manifest.normalisation]
         try:
             self.scorer = load_scorer(manifest, folder, precision)
         except (OSError, ValueError, KeyError, RuntimeError, SafetensorError) as error:
-            raise KohateError(f"The model in {folder} is damaged: {str(error).splitlines()[0]}") from None
+            cause = str(error).partition("\n")[0]
+            if "out of memory" in cause:
+                raise KohateError(
+                    f"The GPU ran out of memory while loading {folder}. Free some, or set "
+                    "CUDA_VISIBLE_DEVICES= to run on the CPU."
+                ) from None
+            raise KohateError(f"The model in {folder} is damaged: {cause}") from None
 
     @classmethod
-    def load(cls, path: str | Path, precision: Literal["auto", "bf16", "fp32"] = "auto") -> Self:
-        """Open a model folder. It needs no network, and runs no code from the folder."""
+    def load(cls, path: str | Path, precision: Precision = "auto") -> Self:
+        """Open a model. It needs no network, and runs no code from the folder.
+
+        `path` is a model folder, the folder of a run, or `starter`. `precision` sets a pretrained encoder's
+        numbers: `auto` takes the quickest that keep its results, and `fp32` is exact.
+        """
         folder = model_folder(path)
         return cls(Manifest.load(folder), folder, precision)
+
+    @classmethod
+    def from_pretrained(cls, name: str | Path, precision: Precision = "auto") -> Self:
+        """As `load`, but `name` may also be `owner/model[@revision]` on the Hugging Face Hub."""
+        return cls.load(_local_copy(name), precision)
 
     @classmethod
     def open(cls, model: "str | Path | Classifier") -> "Classifier":
         """`model` itself if it is loaded already, or else the model that it names."""
         return model if isinstance(model, Classifier) else cls.load(model)
 
-    def copy_to(self, folder: Path) -> None:
-        shutil.copytree(self.folder, folder, ignore=shutil.ignore_patterns(".*", "logs"), dirs_exist_ok=True)
+    def predict(
+        self,
+        texts: "str | Iterable[str] | pandas.Series | pandas.DataFrame",
+        *,
+        explain: bool = False,
+        mask: bool = False,
+        rules: RulesSource | None = None,
+    ) -> Any:
+        """A list with one `Prediction` for each text. A single string counts as one text.
 
-    def predict(self, texts: str | Iterable[str]) -> list[Prediction]:
-        """One prediction for each text. A single string counts as one text."""
-        probabilities = self.probabilities(texts)
-        chosen = self.policy.choose(probabilities, self.space)
-        actions: Sequence[str | None] = self.policy.actions(probabilities, self.space) or ()
-        actions = actions or [None] * len(chosen)
-        return [
-            Prediction(self.space.name(labels), dict(zip(self.space.names, scores, strict=True)), action)
-            for labels, scores, action in zip(chosen, probabilities.tolist(), actions, strict=True)
-        ]
+        A Series or a DataFrame gives a DataFrame with the same index. `explain` adds the spans that caused
+        each flag, and `mask` the text with them starred. `rules` are phrases to block, review or allow:
+        a `Rules`, or whatever `Rules.load` takes.
+        """
+        loaded = None if rules is None else Rules.load(rules)
+        predictions = decide(self, checked_texts(texts), explain, mask, loaded)
+        if not is_pandas(texts):
+            return predictions
+        import pandas
+
+        rows = [prediction.as_row() for prediction in predictions]
+        return pandas.DataFrame(rows, cast(Any, texts).index, column_names(self, explain, mask, loaded))
 
     def probabilities(self, texts: str | Iterable[str]) -> np.ndarray:
         """Calibrated, `[texts, labels]`, in the order of `space.names`."""
         return self.policy.calibrate(self.logits(texts), self.space)
 
     def logits(self, texts: str | Iterable[str]) -> np.ndarray:
+        """Before calibration, `[texts, labels]`. A post of several sentences is scored by its worst."""
         rows = checked_texts(texts)
         chunks = [
             post_logits(rows[start:stop], self.scorer, self.manifest)
@@ -96,9 +120,63 @@ class Classifier:
         return np.concatenate([np.empty((0, len(self.space.names)), dtype=np.float32), *chunks])
 
     def seen(self, texts: Iterable[str]) -> np.ndarray:
-        """Which texts were among the labelled training rows, up to spacing."""
-        return np.isin(_hashes(texts), self._seen)
+        """Which texts were among the labelled training rows, up to spacing and the model's normalisation."""
+        rows = checked_texts(texts)
+        return np.isin([_hashes(rows), _hashes(map(self.normalise, rows))], self._seen).any(axis=0)
 
     @cached_property
     def _seen(self) -> np.ndarray:
-        return load_file(self.folder / SEEN)["hashes"]
+        path = self.folder / SEEN
+        return load_file(path)["hashes"] if path.exists() else _hashes([])
+
+    def copy_to(self, folder: Path) -> None:
+        """Copy the model's files, with any models nested in it, into `folder`."""
+        for name in self._files():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(self.folder / name, folder / name)
+
+    def _files(self) -> list[Path]:
+        # A folder that was retrained since would pass for this model, with other weights.
+        is_there = (self.folder / MANIFEST).is_file()
+        if not is_there or Manifest.load(self.folder).model_dump_json() != self.manifest.model_dump_json():
+            raise KohateError(f"{self.folder} has been moved or changed since it was loaded. Load it again.")
+        names = (path.relative_to(self.folder) for path in self.folder.rglob("*") if path.is_file())
+        return [name for name in names if not any(part[0] == "." or part == "logs" for part in name.parts)]
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds the model's files, so it loads where the folder, or the GPU, is missing."""
+        files = {name.as_posix(): (self.folder / name).read_bytes() for name in self._files()}
+        return {"files": files, "precision": self.precision}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        folder = Path(tempfile.mkdtemp(prefix="kohate-model-"))
+        weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+        for name, content in state["files"].items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(content)
+        Classifier.__init__(self, Manifest.load(folder), folder, state["precision"])
+
+    def __repr__(self) -> str:
+        return f"Classifier(kind={self.kind!r}, labels={self.space.names}, folder={str(self.folder)!r})"
+
+
+def _check_precision(precision: str, manifest: Manifest) -> None:
+    if precision not in get_args(Precision):
+        raise KohateError(
+            f"The precision is auto, bf16 or fp32, not {precision!r}. auto takes int8 where that keeps the "
+            "results, and `kohate export --int8` makes a model that always does."
+        )
+    if precision == "bf16" and (manifest.kind, manifest.runtime) != ("plm", "native"):
+        raise KohateError(
+            "Only a pretrained encoder runs in bf16, and not as an export. Leave the precision out."
+        )
+
+
+def _local_copy(name: str | Path) -> str | Path:
+    """A hub model's folder, downloaded if need be. A name that can only be a path stays as it is."""
+    path = Path(name)
+    if isinstance(name, Path) or path.exists() or len(path.parts) != 2 or name.startswith((".", "/", "~")):
+        return name
+    from kohate_core.encoders.hub import download
+
+    return download(name, ["*.json", "*.safetensors", "*.txt", "*.model", "*.onnx", "*.onnx.data"])

@@ -6,7 +6,7 @@ then marked, strongest first, until what is left would pass.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -22,10 +22,11 @@ PASSAGE_WORDS = 20
 PASSAGE_OVERLAP = 3
 # The cost of a passage grows with the square of its words. Flagged passages past these are marked whole.
 MOST_PASSAGES = 16
-# Letters with spaces between them, as in 멍 청 아, are one word. A long run with no spaces is several.
-_WORD = re.compile(r"(?:\S ){2,7}\S(?!\S)|\S{1,16}")
-
-Place = tuple[int, int]
+_WORD = re.compile(
+    r"(?:\S ){2,7}\S(?!\S)"  # Letters with spaces between them, as in 멍 청 아, are one word.
+    r"|[가-힣]{8}(?=[가-힣]{3})"  # A sentence typed with no spaces is several.
+    r"|\S{1,40}"
+)
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ class Span:
 class _Passage(NamedTuple):
     row: int
     text: str
-    words: list[Place]
+    words: list[tuple[int, int]]
 
     def between(self, first: int, last: int) -> str:
         return self.text[self.words[first][0] : self.words[last][1]]
@@ -64,32 +65,64 @@ def abusive_spans(model: "Classifier", texts: Sequence[str]) -> list[list[Span]]
 
     A text that is not flagged has none, and so has every text of a model with no harmless label.
     """
-    found: list[list[Span]] = [[] for _ in texts]
     if model.space.clean is None or not len(texts):
-        return found
-    flagged = _judge(model, [list(texts)])[0].flagged
-    posts = [_passages(row, texts[row]) for row in np.flatnonzero(flagged).tolist() if texts[row].strip()]
-    chosen = []
-    for passages, verdicts in zip(
-        posts, _judge(model, [[each.without([]) for each in post] for post in posts]), strict=True
-    ):
-        order = np.argsort(-verdicts.odds, kind="stable")[: max(1, int(verdicts.flagged.sum()))]
-        chosen += [passages[index] for index in order[:MOST_PASSAGES]]
-    strengths = _strengths(model, chosen)
+        return [[] for _ in texts]
+    rows = np.flatnonzero(flagged_rows(model, model.probabilities(texts))).tolist()
+    found = dict(zip(rows, spans_of_flagged(model, [texts[row] for row in rows]), strict=True))
+    return [found.get(row, []) for row in range(len(texts))]
+
+
+def flagged_rows(model: "Classifier", probabilities: np.ndarray) -> np.ndarray:
+    """Which rows get an abusive label, or an action other than `allow`."""
+    labelled = is_abusive(model.policy.choose(probabilities, model.space), model.space)
+    levels = model.policy.action_levels(probabilities, model.space)
+    return labelled if levels is None else labelled | (levels > 0)
+
+
+def spans_of_flagged(model: "Classifier", texts: Sequence[str]) -> list[list[Span]]:
+    """As `abusive_spans`, for texts that are known to be flagged."""
+    found: list[list[Span]] = [[] for _ in texts]
+    posts = [_passages(row, text) for row, text in enumerate(texts) if text.strip()]
+    studied = [post[0] for post in posts if len(post) == 1]
+    long_posts = [post for post in posts if len(post) > 1]
+    wholes = [[passage.without([]) for passage in post] for post in long_posts]
+    for post, verdicts in zip(long_posts, _judge(model, wholes), strict=True):
+        order = np.lexsort((-verdicts.odds, ~verdicts.flagged))[: max(1, int(verdicts.flagged.sum()))]
+        studied += [post[index] for index in order[:MOST_PASSAGES]]
+        for index in order[MOST_PASSAGES:]:
+            row, _, words = post[index]
+            found[row].append(Span(words[0][0], words[-1][1], _sigmoid(verdicts.odds[index])))
+    strengths = _strengths(model, studied)
     orders = [np.argsort(-each, kind="stable").tolist() for each in strengths]
     remainders = [
-        [passage.without(order[: count + 1]) for count in range(len(order))]
-        for passage, order in zip(chosen, orders, strict=True)
+        [passage.without(order[:count]) for count in range(1, len(order))]
+        for passage, order in zip(studied, orders, strict=True)
     ]
     for passage, strength, order, left in zip(
-        chosen, strengths, orders, _judge(model, remainders), strict=True
+        studied, strengths, orders, _judge(model, remainders), strict=True
     ):
-        count = int(np.argmin(left.flagged)) + 1
-        for index in order[:count]:
-            span = Span(*passage.words[index], float(1 / (1 + np.exp(-strength[index]))))
-            if all(span.start != other.start for other in found[passage.row]):
-                found[passage.row].append(span)
-    return [sorted(row, key=lambda span: -span.score) for row in found]
+        count = [*left.flagged, False].index(False) + 1
+        found[passage.row] += [Span(*passage.words[i], _sigmoid(strength[i])) for i in order[:count]]
+    return list(map(merged, found))
+
+
+def merged(found: Iterable[Span]) -> list[Span]:
+    """Overlapping spans as one, with the highest of their scores. The strongest comes first."""
+    joined: list[Span] = []
+    for span in sorted(found, key=lambda span: span.start):
+        if joined and span.start < joined[-1].end:
+            last = joined.pop()
+            span = Span(last.start, max(last.end, span.end), max(last.score, span.score))
+        joined.append(span)
+    return sorted(joined, key=lambda span: -span.score)
+
+
+def masked(text: str, found: Iterable[Span]) -> str:
+    """The text with a star for each character of the spans. Spaces stay, and so does the length."""
+    letters = list(text)
+    for span in found:
+        letters[span.start : span.end] = re.sub(r"\S", "*", text[span.start : span.end])
+    return "".join(letters)
 
 
 def _passages(row: int, text: str) -> list[_Passage]:
@@ -118,10 +151,13 @@ def _strengths(model: "Classifier", passages: list[_Passage]) -> list[np.ndarray
 
 def _judge(model: "Classifier", groups: list[list[str]]) -> list[_Verdicts]:
     """The verdicts on each group of texts, from one call of the model."""
-    if not groups:
-        return []
-    probabilities = model.probabilities([text for group in groups for text in group])
+    texts = [text for group in groups for text in group]
+    probabilities = model.probabilities(texts) if texts else np.empty((0, len(model.space.names)))
     scores = abuse_score(probabilities, model.space).clip(1e-12, 1 - 1e-12)
-    flagged = is_abusive(model.policy.choose(probabilities, model.space), model.space)
-    cuts = np.cumsum([len(group) for group in groups])[:-1]
-    return list(map(_Verdicts, np.split(np.log(scores / (1 - scores)), cuts), np.split(flagged, cuts)))
+    ends = np.cumsum([len(group) for group in groups], dtype=int)
+    odds, flagged = np.log(scores / (1 - scores)), flagged_rows(model, probabilities)
+    return list(map(_Verdicts, np.split(odds, ends), np.split(flagged, ends)))[:-1]
+
+
+def _sigmoid(odds: float) -> float:
+    return float(1 / (1 + np.exp(-odds)))

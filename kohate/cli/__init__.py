@@ -11,6 +11,7 @@ from kohate.cli import building, using
 from kohate.cli.calibrate import calibrate
 from kohate.cli.evaluate import evaluate
 from kohate.cli.predict import predict
+from kohate.cli.serve import serve
 from kohate_core.errors import KohateError
 
 app = typer.Typer(
@@ -20,7 +21,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for _command in (*building.COMMANDS, predict, evaluate, calibrate, *using.COMMANDS):
+for _command in (*building.COMMANDS, predict, serve, evaluate, calibrate, *using.COMMANDS):
     app.command()(_command)
 app.add_typer(using.data, name="data")
 

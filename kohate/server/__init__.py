@@ -1,0 +1,1 @@
+"""The HTTP server behind `kohate serve`. It needs the `serve` extra."""

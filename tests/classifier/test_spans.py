@@ -1,0 +1,92 @@
+import unicodedata
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from classifier.decisions.policy import Policy
+from classifier.spans import abusive_spans
+from kohate import Classifier, KohateError
+from tests.tiny_filter import INSULTS, WORDS, keyword_filter, tiny_filter
+
+STORED = Path(__file__).parent.parent / "fixtures/format-1"
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    return keyword_filter(tmp_path_factory.mktemp("keywords"))
+
+
+def marked(model, text):
+    return [text[span.start : span.end] for span in abusive_spans(model, [text])[0]]
+
+
+@pytest.mark.parametrize(
+    "insult",
+    [
+        "멍청아",
+        "멍1청아",
+        "멍 청 아",
+        "ㅁㅓㅇ청아",
+        "멍\u200b청아",
+        "ajdcjddk",
+        "멍<b></b>청아",
+        unicodedata.normalize("NFD", "멍청아"),
+    ],
+)
+def test_a_span_is_the_insult_as_it_was_typed(model, insult):
+    assert marked(model, f"🫠𠮷  오늘 {insult} 날씨가 좋네요") == [insult]
+
+
+def test_each_insult_is_found_although_removing_one_changes_nothing(model):
+    (answer,) = model.predict("오늘 병신 경기 재밌었다. 배송이 멍청아 빨라요 새끼", mask=True)
+    assert answer.masked == "오늘 ** 경기 재밌었다. 배송이 *** 빨라요 **"
+
+
+def test_a_linear_model_marks_its_insult_first(tmp_path):
+    assert marked(tiny_filter(tmp_path), "오늘 경기 병신 재밌었다") == ["병신"]
+
+
+@settings(max_examples=40, deadline=None, derandomize=True)
+@given(
+    st.lists(
+        st.tuples(st.sampled_from([*WORDS[:9], *INSULTS]), st.sampled_from([" ", "\n", "  "])), max_size=70
+    )
+)
+def test_masking_stars_the_insults_and_nothing_else(model, words):
+    text = expected = "".join(word + gap for word, gap in words)
+    for insult in INSULTS:
+        expected = expected.replace(insult, "*" * len(insult))
+    assert model.predict(text, mask=True)[0].masked == expected
+
+
+def test_the_longest_post_is_wholly_masked_at_a_bounded_cost(model):
+    text = " ".join(f"오늘{number} 날씨가 좋네요 병신" for number in range(6000))[:100_000]
+    model.scorer.characters = 0
+    (answer,) = model.predict(text, mask=True)
+    assert "병신" not in answer.masked and len(answer.masked) == len(text)
+    assert model.scorer.characters < 10 * len(text)
+
+
+def test_text_that_is_not_flagged_has_no_spans(model):
+    assert abusive_spans(model, ["", "  ", "오늘 날씨가 좋네요"]) == [[], [], []]
+    assert abusive_spans(model, []) == []
+
+
+@pytest.mark.parametrize("kind", ["linear", "textcnn", "plm"])
+def test_every_kind_of_model_explains_what_it_flags(kind):
+    stored = Classifier.load(STORED / kind)
+    stored.policy = Policy(review_threshold=1e-9)
+    text = "오늘 날씨 좋네요 한심한 놈아"
+    (answer,) = stored.predict(text, explain=True)
+    scores = [span.score for span in answer.spans]
+    assert scores and scores == sorted(scores, reverse=True)
+    assert {text[span.start : span.end] for span in answer.spans} <= set(text.split())
+
+
+def test_a_model_with_no_harmless_label_cannot_explain(tmp_path):
+    model = tiny_filter(tmp_path, clean_label=None)
+    assert abusive_spans(model, ["병신"]) == [[]] and model.predict("병신")[0].action is None
+    with pytest.raises(KohateError, match="harmless label"):
+        model.predict("병신", explain=True)
