@@ -1,7 +1,7 @@
 """Scores of a classifier, with their uncertainty. `truth` and `predicted` are boolean `[rows, labels]`."""
 
 from dataclasses import dataclass
-from statistics import NormalDist
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,8 +10,7 @@ CONFIDENCE = 0.95
 _CELLS_AT_ONCE = 4_000_000
 
 
-@dataclass(frozen=True)
-class Interval:
+class Interval(NamedTuple):
     low: float
     high: float
 
@@ -58,18 +57,17 @@ def per_class(truth: np.ndarray, predicted: np.ndarray) -> list[ClassFigures]:
 
 def confusion(truth: np.ndarray, predicted: np.ndarray) -> np.ndarray:
     """Rows counted by `[true label, predicted label]`."""
-    return (truth.T.astype(float) @ predicted.astype(float)).astype(int)
+    # scikit-learn and scipy.stats take a second to import, which training need not pay.
+    from sklearn.metrics import confusion_matrix
+
+    return confusion_matrix(truth.argmax(axis=1), predicted.argmax(axis=1), labels=range(truth.shape[1]))
 
 
 def lrap(truth: np.ndarray, scores: np.ndarray) -> float:
-    """Label-ranking average precision. As in scikit-learn, a row with no true label scores 1."""
-    total = np.zeros(len(truth))
-    for label in range(truth.shape[1]):
-        rows = truth[:, label]
-        ranked_above = scores[rows] >= scores[rows, label, None]
-        total[rows] += (ranked_above & truth[rows]).sum(axis=1) / ranked_above.sum(axis=1)
-    true_labels = truth.sum(axis=1)
-    return float(np.where(true_labels > 0, _ratio(total, true_labels), 1).mean())
+    """Label-ranking average precision. A row with no true label scores 1."""
+    from sklearn.metrics import label_ranking_average_precision_score
+
+    return float(label_ranking_average_precision_score(truth, scores))
 
 
 def f1_intervals(
@@ -105,12 +103,9 @@ def paired_difference(
 
 def wilson_interval(count: int, total: int) -> Interval:
     """The interval of a rate. Unlike a bootstrap's, it keeps its width at 0 of n and at n of n."""
-    if total == 0:
-        return Interval(0.0, 1.0)
-    z = NormalDist().inv_cdf((1 + CONFIDENCE) / 2)
-    centre = (count + z**2 / 2) / (total + z**2)
-    reach = z * (count * (total - count) / total + z**2 / 4) ** 0.5 / (total + z**2)
-    return Interval(max(0.0, centre - reach), min(1.0, centre + reach))
+    from scipy.stats import binomtest
+
+    return Interval(*map(float, binomtest(count, total).proportion_ci(CONFIDENCE, method="wilson")))
 
 
 def _outcomes(truth: np.ndarray, predicted: np.ndarray) -> np.ndarray:

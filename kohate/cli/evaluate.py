@@ -20,5 +20,5 @@ def evaluate(
     overwrite: flag.Overwrite = False,
     **options: Any,
 ) -> None:
-    """Score a model on labelled rows, run the pre-launch checks, and write a report."""
+    """Report on a model: scores and checks from labelled rows, or the review load from raw ones."""
     say_metrics(kohate.evaluate(model, file, out, against=against, overwrite=overwrite, **options), out)

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,17 +20,39 @@ def say(message: str, aside: bool = False) -> None:
 
 
 def say_metrics(metrics: dict[str, Any], out: Path) -> None:
-    """Exit with 1 if a gate failed."""
-    scores = {metrics["name"]: metrics, **metrics["others"]}
-    listed = ", ".join(f"{name} {figures['macro_f1']:.3f}" for name, figures in scores.items())
-    say(f"Macro-F1 on {metrics['n']:,} {metrics['run']['split']} rows: {listed}.")
-    if metrics["seen_in_training"]:
-        say(f"{metrics['seen_in_training']:,} of these rows were training rows, so the score is too high.")
+    """Sum up an evaluation whose report is in `out`. Exit with 1 if a gate failed."""
+    for line in _scores(metrics) if metrics.get("labelled", True) else _traffic(metrics):
+        say(line)
     say(f"The report is {out / 'report.html'}.")
     for failure in metrics["gates_failed"]:
         say(f"Failed: {failure}", aside=True)
     if metrics["gates_failed"]:
         raise SystemExit(1)
+
+
+def _scores(metrics: dict[str, Any]) -> Iterator[str]:
+    scores = {metrics["name"]: metrics, **metrics["others"]}
+    listed = ", ".join(f"{name} {figures['macro_f1']:.3f}" for name, figures in scores.items())
+    yield f"Macro-F1 on {metrics['n']:,} {metrics['run']['split']} rows: {listed}."
+    if measured := metrics["decisions"]["measured"]:
+        load = (measured["review_per_10k"] + measured["block_per_10k"]) / 10_000
+        yield (
+            f"It flags {measured['held_recall']:.0%} of the abuse, and {load:.1%} of all comments "
+            f"if {measured['abuse_rate']:.1%} are abusive."
+        )
+    if metrics["seen_in_training"]:
+        yield f"{metrics['seen_in_training']:,} of these rows were training rows, so the score is too high."
+
+
+def _traffic(metrics: dict[str, Any]) -> Iterator[str]:
+    rows = metrics["rows_in_file"]
+    sample = f", going by a random sample of {metrics['n']:,}" if metrics["n"] < rows else ""
+    yield f"It flags {metrics['flagged']['rate']:.1%} of {rows:,} comments{sample}."
+    if words := [entry["word"] for entry in metrics["trends"]["words"]]:
+        yield f"Newly frequent among them: {', '.join(words)}."
+    for name, other in metrics["others"].items():
+        if other["agreed"]["n"]:
+            yield f"At the same load, {name} flags {other['agreed']['rate']:.0%} of the same comments."
 
 
 def counted(counts: dict[str, int]) -> str:

@@ -1,61 +1,85 @@
-"""`evaluate`: a report on a saved model."""
+"""`evaluate`: a report on a model, from labelled rows or from raw traffic."""
 
 from pathlib import Path
 from typing import Any, Unpack
 
 from classifier.model import Classifier
-from kohate.config import Options, resolve
+from kohate.config import Config, Options, resolve
 from kohate.data.inputs import one_table
-from kohate_core.corpus import Source, read_labels
+from kohate_core.corpus import Source, Table, has_labels, read_labels
+from kohate_core.errors import KohateError
 from kohate_core.runtime.progress import log
 from kohate_core.runtime.ranks import on_first_rank
-from kohate_core.storage.stage import Stage, Workspace, digest_path
+from kohate_core.storage.digests import digest_path
+from kohate_core.storage.stage import Stage
 
 
 def evaluate(
-    model: str | Path,
+    model: str | Path | Classifier,
     source: Source,
-    out: str | Path,
+    out: str | Path | None = None,
     *,
-    against: str | Path | None = None,
+    against: str | Path | Classifier | None = None,
     overwrite: bool = False,
     **options: Unpack[Options],
 ) -> dict[str, Any]:
-    """Score a model on labelled rows, and write a report. Returns the metrics."""
-    from kohate.evaluation import evaluate_model
+    """Report on a model, and return the metrics.
 
+    `model` is a loaded model, a model folder or `starter`, and `against` a second one to set beside it.
+    A `source` with labels gives scores and the pre-launch checks. One with none gives the review load, and
+    the words that are newly frequent. `out` is the report's folder: without it, nothing is written.
+    `overwrite` replaces an earlier report there.
+    """
     config = resolve(options)
-    classifier = Classifier.load(model)
-    others = {str(against): Classifier.load(against)} if against else {}
+    models = {_name(model, "model"): Classifier.open(model)}
+    if against is not None:
+        name = _name(against, "other model")
+        models[f"{name} (2)" if name in models else name] = Classifier.open(against)
     table = one_table(source, config.data, "test")
-    rows = read_labels(table, config.data, classifier.space)
-    counts = {"rows read": len(table), "rows with no label, not scored": len(table) - len(rows)}
-    if len(rows) < len(table):
-        log.warning(
-            "%d of the %d rows have no label, and are not scored.", len(table) - len(rows), len(table)
-        )
+    if not len(table):
+        raise KohateError(f"{table.name} has no rows of comments. Check the step that wrote it.")
 
-    def produce(space: Workspace) -> dict[str, Any]:
-        context = {"split": "test", "data": counts}
-        return on_first_rank(
-            lambda: evaluate_model(
-                classifier,
-                table,
-                rows,
-                space.draft,
-                config.report,
-                config.data,
-                name=str(model),
-                others=others,
-                context=context,
-            )
-        )
+    def report(folder: Path | None) -> dict[str, Any]:
+        return on_first_rank(lambda: _report(models, table, folder, config))
 
-    identity = config.of("report", "data") | {
+    if out is None:
+        return report(None)
+    must_pass = config.report.must_pass
+    identity = config.of("report", "data", "seed") | {
+        "abuse rate": config.decisions.abuse_rate,
         "rows": table.digest,
-        "models": [digest_path(each.folder) for each in (classifier, *others.values())],
-        "must pass": config.report.must_pass and digest_path(config.report.must_pass),
+        # A loaded model's thresholds may no longer be those of its folder.
+        "models": [(digest_path(each.folder), each.policy.model_dump()) for each in models.values()],
+        "must pass": must_pass and digest_path(must_pass),
     }
-    return Stage("evaluate", identity, produce).run(
-        Path(out), overwrite, [model, against, source, config.report.must_pass]
+    inputs = [source, must_pass, options.get("recipe"), *(each.folder for each in models.values())]
+    return Stage("evaluate", identity, lambda space: report(space.draft)).run(Path(out), overwrite, inputs)
+
+
+def _name(model: str | Path | Classifier, unnamed: str) -> str:
+    return unnamed if isinstance(model, Classifier) else str(model)
+
+
+def _report(models: dict[str, Classifier], table: Table, out: Path | None, config: Config) -> dict[str, Any]:
+    from kohate.evaluation import evaluate_model, evaluate_traffic
+
+    (name, model), *others = models.items()
+    shared: dict[str, Any] = {"name": name, "others": dict(others), "seed": config.seed}
+    abuse_rate = config.decisions.abuse_rate
+    has_flag_columns = model.space.multi_label and not set(model.space.names).isdisjoint(table.columns)
+    if not (config.data.label_column or has_flag_columns or has_labels(table, config.data)):
+        if abuse_rate is not None:
+            raise KohateError(f"decisions.abuse_rate reweights labelled rows, and {table.name} has none.")
+        log.info("%s has no labels, so this reports on traffic. If it has, use --label-column.", table.name)
+        return evaluate_traffic(model, table, out, config.report, config.data, **shared)
+
+    rows = read_labels(table, config.data, model.space)
+    if unlabeled := len(table) - len(rows):
+        log.warning("%d of the %d rows have no label, and are not scored.", unlabeled, len(table))
+    context = {
+        "split": "test",
+        "data": {"rows read": len(table), "rows with no label, not scored": unlabeled},
+    }
+    return evaluate_model(
+        model, table, rows, out, config.report, config.data, context=context, abuse_rate=abuse_rate, **shared
     )

@@ -1,71 +1,91 @@
 """Checks before launch: faults that a good test score hides."""
 
+from itertools import compress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from classifier.decisions.abuse import is_abusive, no_clean_label
 from kohate.evaluation import suites
-from kohate.evaluation.evasion import Flagger, disguise_check
-from kohate.evaluation.scored import Scored, score, share
+from kohate.evaluation.evasion import disguise_check
+from kohate.evaluation.posts import posts_check
+from kohate.evaluation.scored import Flagger, Scored, action_levels, score, share
 from kohate.evaluation.settings import ReportSettings
+from kohate.report.phrases import phrase
 from kohate_core.labels import Labelled
 
 if TYPE_CHECKING:
     from classifier.model import Classifier
 
+CHECKS = ("identity", "hostile", "other_abuse", "lookalikes", "everyday", "disguises", "posts")
+
 
 def run_checks(
-    model: "Classifier", scored: Scored, must_pass: Labelled | None, settings: ReportSettings
+    model: "Classifier", scored: Scored, must_pass: Labelled | None, settings: ReportSettings, seed: int
 ) -> dict[str, Any]:
     """Each check's result. One that did not run is None, and `skipped` says why."""
 
     def flags(texts: list[str]) -> np.ndarray:
-        return is_abusive(model.policy.choose(model.probabilities(texts), model.space), scored.space)
+        return action_levels(model, model.probabilities(texts), scored.space) > 0
 
-    results: dict[str, Any] = dict.fromkeys(["identity", "disguises", "lookalikes", "long_post", "skipped"])
+    results: dict[str, Any] = dict.fromkeys([*CHECKS, "skipped"])
     results["must_pass"] = (
         None if must_pass is None else must_pass_check(model, must_pass, settings.hide_text)
     )
     if not settings.checks:
-        return results | {"skipped": "The built-in checks are off. Run them with --set report.checks=true."}
+        reason = phrase("The built-in checks are off. Run them with --set report.checks=true.")
+        return results | {"skipped": reason}
     if scored.space.clean is None:
-        return results | {"skipped": f"The built-in checks did not run. {no_clean_label(scored.space)}"}
-    disguises = disguise_check(flags, scored, settings.seed)
+        reason = phrase(
+            "The built-in checks did not run, because it is not known which label means harmless. "
+            "Name it with --set data.clean_label=LABEL."
+        )
+        return results | {"skipped": reason}
+    disguises = disguise_check(flags, scored, seed)
     if disguises is None:
-        results["skipped"] = "Disguises were not tried: the file has no abusive row with a Hangul word."
+        results["skipped"] = phrase(
+            "Disguises were not tried: the file has no abusive row with a Hangul word."
+        )
+    shown = not settings.hide_text
     return results | {
-        "identity": identity_check(flags, settings.hide_text),
+        **identity_checks(flags, shown),
+        "other_abuse": grouped_check(flags, suites.other_abuse(), shown, abusive=True),
+        "lookalikes": sentence_check(flags, suites.lookalikes(), shown, abusive=False),
+        "everyday": grouped_check(flags, suites.everyday_lines(), shown, abusive=False),
         "disguises": disguises,
-        "lookalikes": lookalike_check(flags, settings.hide_text),
-        "long_post": long_post_check(flags),
+        "posts": posts_check(flags, scored, seed),
     }
 
 
-def identity_check(flags: Flagger, hide_text: bool) -> dict[str, Any]:
+def identity_checks(flags: Flagger, shown: bool) -> dict[str, Any]:
+    """Harmless and hostile sentences about each group. Control groups are no targets of hate."""
     categories = suites.identity_groups()
-    sentences = np.array([suites.identity_sentences(group) for group in categories])
-    flagged = flags(sentences.ravel().tolist()).reshape(sentences.shape)
-    is_control = np.array([category == suites.CONTROL for category in categories.values()])
-    groups: dict[str, Any] = {
-        group: share(hits) | {"category": category, "flagged": [] if hide_text else texts[hits].tolist()}
-        for (group, category), texts, hits in zip(categories.items(), sentences, flagged, strict=True)
-    }
-    return share(flagged[~is_control]) | {"control": share(flagged[is_control]), "groups": groups}
+    targets = [group for group, category in categories.items() if category != suites.CONTROL]
+
+    def check(groups: list[str], hostile: bool) -> dict[str, Any]:
+        sentences = {group: suites.identity_sentences(group, hostile) for group in groups}
+        result = grouped_check(flags, sentences, shown, abusive=hostile)
+        for group, figures in result["groups"].items():
+            figures["category"] = categories[group]
+        return result
+
+    harmless = check(targets, hostile=False)
+    control = check([group for group in categories if group not in targets], hostile=False)
+    harmless["groups"] |= control.pop("groups")
+    return {"identity": harmless | {"control": control}, "hostile": check(targets, hostile=True)}
 
 
-def lookalike_check(flags: Flagger, hide_text: bool) -> dict[str, Any]:
-    texts = suites.lookalikes()
+def sentence_check(flags: Flagger, texts: list[str], shown: bool, abusive: bool) -> dict[str, Any]:
+    """The share of `texts` that is flagged and, if they are `shown`, the ones that the model gets wrong."""
     flagged = flags(texts)
-    return share(flagged) | {"flagged": [] if hide_text else np.array(texts)[flagged].tolist()}
+    wrong = list(compress(texts, flagged != abusive)) if shown else []
+    return share(flagged) | {"missed" if abusive else "flagged": wrong}
 
 
-def long_post_check(flags: Flagger) -> dict[str, Any]:
-    """Of the probes that are flagged alone, the share still flagged at the end of a long harmless post."""
-    post, probes = suites.harmless_post(), suites.abusive_probes()
-    flagged = flags([post, *probes, *(post + probe for probe in probes)])
-    alone, buried = flagged[1:].reshape(2, -1)
-    return share(buried[alone]) | {"probes": len(probes), "harmless_post_flagged": bool(flagged[0])}
+def grouped_check(flags: Flagger, texts: dict[str, list[str]], shown: bool, abusive: bool) -> dict[str, Any]:
+    """`sentence_check` for each group of texts, and the share flagged over them all."""
+    groups = {name: sentence_check(flags, members, shown, abusive) for name, members in texts.items()}
+    flagged = [np.arange(group["n"]) < group["count"] for group in groups.values()]
+    return share(np.concatenate(flagged)) | {"groups": groups}
 
 
 def must_pass_check(model: "Classifier", examples: Labelled, hide_text: bool) -> dict[str, Any]:

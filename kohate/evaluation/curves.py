@@ -7,6 +7,8 @@ from sklearn.metrics import precision_recall_curve
 
 from classifier.decisions import abuse_score, is_abusive
 from kohate.evaluation.scored import Scored
+from kohate.report.formats import percent
+from kohate.report.phrases import phrase
 
 Points = list[tuple[float, float]]
 MOST_POINTS = 200
@@ -23,16 +25,22 @@ def plots(scored: Scored, abuse_rate: float | None) -> dict[str, Any]:
 
     if space.clean is not None:
         hits, scores = is_abusive(truth, space), abuse_score(probabilities, space)
-        subject = "Abuse score"
+        subject = phrase("Abuse score")
         if 0 < (own_rate := hits.mean()) < 1:
-            abuse[f"these rows ({own_rate:.0%} abuse)"] = precision_recall(hits, scores)
+            legend = phrase("these rows ({rate} abuse)", rate=percent(own_rate))
+            abuse[legend] = precision_recall(hits, scores)
             if abuse_rate is not None:
                 weights = np.where(hits, abuse_rate / own_rate, (1 - abuse_rate) / (1 - own_rate))
-                abuse[f"your site ({100 * abuse_rate:.3g}% abuse)"] = precision_recall(hits, scores, weights)
+                legend = phrase("your site ({rate} abuse)", rate=percent(abuse_rate))
+                abuse[legend] = precision_recall(hits, scores, weights)
     elif space.multi_label:
-        hits, scores, subject = truth.ravel(), probabilities.ravel(), "Probability of a label"
+        hits, scores, subject = truth.ravel(), probabilities.ravel(), phrase("Probability of a label")
     else:
-        hits, scores, subject = ~scored.wrong, probabilities.max(axis=1), "Probability of the prediction"
+        hits, scores, subject = (
+            ~scored.wrong,
+            probabilities.max(axis=1),
+            phrase("Probability of the prediction"),
+        )
     return {"abuse": abuse, "labels": labels, "calibration": reliability(hits, scores), "subject": subject}
 
 

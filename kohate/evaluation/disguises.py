@@ -4,6 +4,8 @@ import unicodedata
 from collections.abc import Callable
 from random import Random
 
+from kohate.report.phrases import phrase
+
 _INITIALS = "ㄱㄲㄴㄷㄸㄹㅁㅂㅃㅅㅆㅇㅈㅉㅊㅋㅌㅍㅎ"
 _VOWELS = "ㅏㅐㅑㅒㅓㅔㅕㅖㅗㅘㅙㅚㅛㅜㅝㅞㅟㅠㅡㅢㅣ"
 _FINALS = "ㄱㄲㄳㄴㄵㄶㄷㄹㄺㄻㄼㄽㄾㄿㅀㅁㅂㅄㅅㅆㅇㅈㅊㅋㅌㅍㅎ"
@@ -86,11 +88,11 @@ Disguise = Callable[[str, Random], str]
 """Respells a word of two or more Hangul syllables."""
 
 DISGUISES: dict[str, Disguise] = {
-    "jamo splitting": split_jamo,
-    "initial consonants": initial_consonants,
-    "inserted digits": insert_digit,
-    "inserted spaces": insert_spaces,
-    "zero-width characters": insert_zero_width,
-    "look-alike letters": lookalike_letters,
-    "Latin keyboard layout": latin_keyboard,
+    phrase("jamo splitting"): split_jamo,
+    phrase("initial consonants"): initial_consonants,
+    phrase("inserted digits"): insert_digit,
+    phrase("inserted spaces"): insert_spaces,
+    phrase("zero-width characters"): insert_zero_width,
+    phrase("look-alike letters"): lookalike_letters,
+    phrase("Latin keyboard layout"): latin_keyboard,
 }

@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable
 from math import ceil
 from random import Random
 from statistics import fmean
@@ -12,11 +11,8 @@ import numpy as np
 
 from classifier.decisions import is_abusive
 from kohate.evaluation.disguises import DISGUISES, Disguise
-from kohate.evaluation.scored import Scored
+from kohate.evaluation.scored import Flagger, Scored
 from kohate_core.hangul import nfc
-
-Flagger = Callable[[list[str]], np.ndarray]
-"""Says which texts the model gives an abusive label."""
 
 MOST_ROWS = 150
 MOST_COUNTED_ROWS = 20_000
@@ -37,7 +33,6 @@ def disguise_check(flags: Flagger, scored: Scored, seed: int) -> dict[str, Any] 
     counted = random.sample(range(len(texts)), min(MOST_COUNTED_ROWS, len(texts)))
     rudeness = pair_rudeness([texts[row] for row in counted], abusive[counted])
     spans = {row: offending_spans(texts[row], rudeness) for row in rows}
-    flagged_plain = is_abusive(scored.predicted, scored.space)
 
     kinds = {}
     for name, disguise in DISGUISES.items():
@@ -45,7 +40,7 @@ def disguise_check(flags: Flagger, scored: Scored, seed: int) -> dict[str, Any] 
         # A row that the disguise cannot change would only dilute the loss.
         changed = [row for row in rows if respelt[row] != texts[row]]
         if changed:
-            before = float(flagged_plain[changed].mean())
+            before = float(scored.flagged[changed].mean())
             after = float(flags([respelt[row] for row in changed]).mean())
             kinds[name] = {
                 "n": len(changed),

@@ -8,7 +8,8 @@ import numpy as np
 from classifier import metrics
 from classifier.decisions import Policy, is_abusive
 from classifier.decisions.outcome import measure_outcome
-from kohate.evaluation.scored import Scored, share
+from kohate.evaluation.groups import Column
+from kohate.evaluation.scored import FEWEST_FOR_INTERVAL, Scored, share
 
 
 def quality(scored: Scored, seed: int) -> dict[str, Any]:
@@ -18,11 +19,12 @@ def quality(scored: Scored, seed: int) -> dict[str, Any]:
     figures: dict[str, Any] = {
         "n": len(truth),
         "macro_f1": metrics.macro_f1(truth, predicted, multi_label=space.multi_label),
-        "macro_f1_interval": [overall.low, overall.high],
+        "macro_f1_interval": list(overall) if _enough_rows(truth, space.multi_label) else None,
         "guessing_macro_f1": _guessing_macro_f1(truth, space.multi_label),
         "accuracy": metrics.accuracy(truth, predicted),
         "per_class": {
-            name: asdict(one) | {"f1_interval": [interval.low, interval.high]}
+            name: asdict(one)
+            | {"f1_interval": list(interval) if one.support >= FEWEST_FOR_INTERVAL else None}
             for name, one, interval in classes
         },
     }
@@ -30,15 +32,38 @@ def quality(scored: Scored, seed: int) -> dict[str, Any]:
         figures["lrap"] = metrics.lrap(truth, scored.probabilities)
     else:
         figures["confusion"] = metrics.confusion(truth, predicted).tolist()
-    return figures | flag_rates(truth, predicted, scored)
+    return figures | _flag_rates(scored, slice(None))
 
 
-def flag_rates(truth: np.ndarray, predicted: np.ndarray, scored: Scored) -> dict[str, Any]:
+def breakdown(scored: Scored, column: Column, seed: int) -> list[dict[str, Any]]:
+    """The main figures for each group of rows that `column` makes."""
+    multi_label, entries = scored.space.multi_label, []
+    for value, rows in column.groups():
+        truth, predicted, interval = scored.truth[rows], scored.predicted[rows], None
+        if _enough_rows(truth, multi_label):
+            interval = list(metrics.f1_intervals(truth, predicted, seed, multi_label=multi_label)[0])
+        figures = {
+            "value": value,
+            "n": len(rows),
+            "macro_f1": metrics.macro_f1(truth, predicted, multi_label=multi_label),
+            "macro_f1_interval": interval,
+            "accuracy": metrics.accuracy(truth, predicted),
+        }
+        entries.append(figures | _flag_rates(scored, rows))
+    return entries
+
+
+def _flag_rates(scored: Scored, rows: np.ndarray | slice) -> dict[str, Any]:
     """How much abuse is flagged and how much clean text, whichever abusive label is given."""
     if scored.space.clean is None:
         return {}
-    abusive, flagged = is_abusive(truth, scored.space), is_abusive(predicted, scored.space)
+    abusive, flagged = is_abusive(scored.truth[rows], scored.space), scored.flagged[rows]
     return {"abuse_recall": share(flagged[abusive]), "false_positives": share(flagged[~abusive])}
+
+
+def _enough_rows(truth: np.ndarray, multi_label: bool) -> bool:
+    """For an interval of macro-F1. With two abusive rows among a thousand, half of it rests on those two."""
+    return bool((truth.sum(axis=0) >= FEWEST_FOR_INTERVAL).sum() >= (1 if multi_label else 2))
 
 
 def _guessing_macro_f1(truth: np.ndarray, multi_label: bool) -> float:
@@ -54,21 +79,21 @@ def comparison(scored: Scored, other: Scored, seed: int) -> dict[str, Any]:
     paired = metrics.paired_difference(
         scored.truth, scored.predicted, other.predicted, seed, multi_label=scored.space.multi_label
     )
-    return quality(other, seed) | {"paired": asdict(paired)}
+    figures = quality(other, seed)
+    unknown = {} if figures["macro_f1_interval"] else dict.fromkeys(["low", "high", "share_above_zero"])
+    return figures | {"paired": asdict(paired) | unknown}
 
 
-def decisions(scored: Scored, policy: Policy) -> dict[str, Any]:
-    """The stored policy, and under `measured` what its thresholds do on these rows."""
-    stored = policy.model_dump(mode="json")
-    levels = policy.action_levels(scored.probabilities, scored.space)
-    if levels is None:
+def decisions(scored: Scored, policy: Policy, abuse_rate: float | None) -> dict[str, Any]:
+    """The stored policy, and under `measured` what it does on these rows, reweighted to `abuse_rate`."""
+    abuse_rate = abuse_rate or policy.abuse_rate or (policy.settings.abuse_rate if policy.settings else None)
+    stored = policy.model_dump(mode="json") | {"site_abuse_rate": abuse_rate}
+    if scored.space.clean is None:
         return stored | {"measured": None}
-    abusive = is_abusive(scored.truth, scored.space)
-    held, blocked = levels >= 1, levels >= 2
-    # The same rate as on the validation rows, so that the two sets of figures can be compared.
-    outcome = measure_outcome(held, blocked, abusive, policy.expected.abuse_rate if policy.expected else None)
+    abusive, blocked = is_abusive(scored.truth, scored.space), scored.levels > 1
+    outcome = measure_outcome(scored.flagged, blocked, abusive, abuse_rate)
     return stored | {
         "measured": outcome.model_dump() if outcome else None,
-        "abuse_held": share(held[abusive]),
+        "abuse_held": share(scored.flagged[abusive]),
         "clean_blocked": share(blocked[~abusive]),
     }

@@ -3,6 +3,7 @@
 from typing import Any
 
 from kohate.evaluation.settings import ReportSettings
+from kohate.report.phrases import phrase
 
 _ROUNDING = 1e-9
 """A figure that equals its limit passes, even when the subtraction behind it was inexact."""
@@ -11,15 +12,9 @@ _ROUNDING = 1e-9
 def judge_gates(metrics: dict[str, Any], settings: ReportSettings) -> list[dict[str, Any]]:
     """One entry for each gate that is set. A gate whose figure is missing fails."""
     checks = metrics["checks"]
-
-    def measured(check: str, figure: str) -> float | None:
-        return checks[check][figure] if checks[check] else None
-
     values = {
         "min_macro_f1": metrics["macro_f1"],
-        "max_identity_false_positive_rate": measured("identity", "rate"),
-        "max_disguise_recall_loss": measured("disguises", "recall_loss"),
-        "max_lookalike_false_positive_rate": measured("lookalikes", "rate"),
+        "max_identity_false_positive_rate": checks["identity"] and checks["identity"]["rate"],
     }
     gates = []
     for name, value in values.items():
@@ -27,17 +22,17 @@ def judge_gates(metrics: dict[str, Any], settings: ReportSettings) -> list[dict[
         if limit is None:
             continue
         if value is None:
-            passed, finding = False, f"could not be measured. {checks['skipped']}"
+            passed, finding = False, phrase("could not be measured. {reason}", reason=checks["skipped"])
         else:
             passed = value >= limit - _ROUNDING if name.startswith("min") else value <= limit + _ROUNDING
-            finding = f"measured {value:.4g}, against a limit of {limit:g}."
+            finding = phrase("measured {value:.4g}, against a limit of {limit:g}.", value=value, limit=limit)
         gates.append(_gate(name, value, limit, passed, finding))
     if own := checks["must_pass"]:
-        finding = f"the model gets {own['failed']:,} of {own['n']:,} examples wrong."
+        finding = phrase("the model gets {failed:,} of {n:,} examples wrong.", **own)
         gates.append(_gate("must_pass", own["failed"], 0, own["failed"] == 0, finding))
     return gates
 
 
 def _gate(name: str, value: float | None, limit: float, passed: bool, finding: str) -> dict[str, Any]:
-    message = f"report.{name}: {finding}"
+    message = phrase("report.{name}: {finding}", name=name, finding=finding)
     return {"name": name, "value": value, "limit": limit, "passed": passed, "message": message}

@@ -1,16 +1,23 @@
 """A model's answers on labelled rows, which every part of the evaluation reads."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from classifier.decisions import is_abusive
 from classifier.metrics import wilson_interval
 from kohate_core.errors import KohateError
 from kohate_core.labels import Labelled, LabelSpace
 
 if TYPE_CHECKING:
     from classifier.model import Classifier
+
+Flagger = Callable[[list[str]], np.ndarray]
+"""Says which texts the model flags."""
+FEWEST_FOR_INTERVAL = 10
+"""From fewer rows an interval says nothing, and a bootstrap's is even falsely narrow."""
 
 
 @dataclass(frozen=True)
@@ -22,6 +29,12 @@ class Scored:
     truth: np.ndarray
     probabilities: np.ndarray
     predicted: np.ndarray
+    levels: np.ndarray
+    """Each row's `action_levels`. All 0 where no label is known to be harmless."""
+
+    @property
+    def flagged(self) -> np.ndarray:
+        return self.levels > 0
 
     @property
     def wrong(self) -> np.ndarray:
@@ -32,7 +45,22 @@ def score(model: "Classifier", rows: Labelled) -> Scored:
     order = label_order(model.space, rows.space, "The model")
     probabilities = model.probabilities(rows.texts)
     predicted = model.policy.choose(probabilities, model.space)
-    return Scored(rows.texts, rows.space, rows.targets, probabilities[:, order], predicted[:, order])
+    levels = action_levels(model, probabilities, rows.space)
+    return Scored(rows.texts, rows.space, rows.targets, probabilities[:, order], predicted[:, order], levels)
+
+
+def action_levels(model: "Classifier", probabilities: np.ndarray, labels: LabelSpace) -> np.ndarray:
+    """What happens to each row once the model is deployed: 0 allows it, 1 sends it to review, 2 blocks it.
+
+    A model with no thresholds sends every abusive label to review. `labels` names the harmless one.
+    """
+    space = replace(model.space, clean=labels.clean)
+    if space.clean is None:
+        return np.zeros(len(probabilities), dtype=np.int8)
+    levels = model.policy.action_levels(probabilities, space)
+    if levels is None:
+        return is_abusive(model.policy.choose(probabilities, model.space), space).astype(np.int8)
+    return levels
 
 
 def in_model_order(rows: Labelled, model: "Classifier", clean: str | None) -> Labelled:
@@ -57,6 +85,5 @@ def _describe(space: LabelSpace) -> str:
 def share(hits: np.ndarray) -> dict[str, Any]:
     """The true cells of a boolean array, as a rate with its sample size and its interval."""
     count, total = int(hits.sum()), int(hits.size)
-    interval = wilson_interval(count, total)
-    rate = count / total if total else None
-    return {"count": count, "n": total, "rate": rate, "interval": [interval.low, interval.high]}
+    interval = list(wilson_interval(count, total)) if total >= FEWEST_FOR_INTERVAL else None
+    return {"count": count, "n": total, "rate": count / total if total else None, "interval": interval}

@@ -1,14 +1,12 @@
-"""The bundled check sentences. `data/README.md` describes them."""
+"""The bundled check sentences. `data/checks/README.md` describes them."""
 
 import csv
 import re
-from itertools import cycle
 
 from kohate.evaluation.disguises import spell
 from kohate_core.storage.bundle import bundled
 
 CONTROL = "control"
-LONG_POST_CHARACTERS = 2000
 _GAP = re.compile(r"\{(?:(\w+)/(\w+))?\}")
 
 
@@ -17,10 +15,11 @@ def identity_groups() -> dict[str, str]:
     return {row["group"]: row["category"] for row in _rows("identity_groups.csv")}
 
 
-def identity_sentences(group: str) -> list[str]:
+def identity_sentences(group: str, hostile: bool = False) -> list[str]:
+    """The harmless frames, or the `hostile` ones, with `group` in their gaps."""
     # A particle has one form after a consonant and another after a vowel.
     form = 1 if len(spell(group[-1])) == 3 else 2
-    templates = _lines("identity_templates.txt")
+    templates = _lines("identity_hostile_templates.txt" if hostile else "identity_templates.txt")
     return [_GAP.sub(lambda gap: group + (gap.group(form) or ""), template) for template in templates]
 
 
@@ -28,15 +27,22 @@ def lookalikes() -> list[str]:
     return [row["text"] for row in _rows("lookalikes.csv")]
 
 
+def everyday_lines() -> dict[str, list[str]]:
+    """Harmless lines, by their ending."""
+    return _grouped("everyday.csv", "ending")
+
+
+def other_abuse() -> dict[str, list[str]]:
+    """Abuse that a list of Korean swear words would miss, by its kind."""
+    return _grouped("other_abuse.csv", "kind")
+
+
 def abusive_probes() -> list[str]:
     return _lines("abusive_probes.txt")
 
 
-def harmless_post() -> str:
-    post, sentences = "", cycle(_lines("harmless_post.txt"))
-    while len(post) < LONG_POST_CHARACTERS:
-        post += next(sentences) + " "
-    return post
+def harmless_sentences() -> list[str]:
+    return _lines("harmless_post.txt")
 
 
 def _lines(name: str) -> list[str]:
@@ -45,3 +51,10 @@ def _lines(name: str) -> list[str]:
 
 def _rows(name: str) -> list[dict[str, str]]:
     return list(csv.DictReader(_lines(name)))
+
+
+def _grouped(name: str, column: str) -> dict[str, list[str]]:
+    groups: dict[str, list[str]] = {}
+    for row in _rows(name):
+        groups.setdefault(row[column], []).append(row["text"])
+    return groups

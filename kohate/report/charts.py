@@ -7,7 +7,8 @@ from typing import Any
 
 from markupsafe import Markup
 
-from kohate.report.templating import templates
+from kohate.report.phrases import note, phrase
+from kohate.report.templating import environment
 
 # The drawing is about as wide as a phone, so that its text is never scaled down to nothing.
 WIDTH, HEIGHT = 340, 240
@@ -39,6 +40,7 @@ def line_chart(
     x_range: Range | None = None,
     y_range: Range | None = None,
     diagonal: bool = False,
+    language: str = "en",
 ) -> Markup:
     """A figure with one line for each name's `(x, y)` points. Missing and infinite values are left out."""
     usable = {name: [(x, y) for x, y in line if _finite(x) and _finite(y)] for name, line in series.items()}
@@ -48,7 +50,8 @@ def line_chart(
     xs, ys = zip(*(point for line in lines.values() for point in line), strict=True)
     x_axis = Axis(round_ticks(*(x_range or (min(xs), max(xs)))), LEFT, RIGHT)
     y_axis = Axis(round_ticks(*(y_range or (min(ys), max(ys)))), BOTTOM, TOP)
-    drawing = templates.get_template("line_chart.html").render(
+    template = environment(language).get_template("line_chart.html")
+    drawing = template.render(
         lines={name: [(x_axis.place(x), y_axis.place(y)) for x, y in line] for name, line in lines.items()},
         x=x_axis,
         y=y_axis,
@@ -63,19 +66,20 @@ def line_chart(
     return Markup(drawing)
 
 
-def learning_charts(title: str, history: Sequence[Mapping[str, Any]]) -> Markup:
+def learning_charts(title: str, history: Sequence[Mapping[str, Any]], language: str = "en") -> Markup:
     """The losses, the validation scores and the guessed labels of a training history, where it has them."""
     keys = list(dict.fromkeys(key for entry in history for key in entry))
     panels: list[tuple[str, list[str], Range | None]] = [
-        ("loss", [key for key in keys if key in ("loss", "validation_loss")], None),
-        ("score", [key for key in keys if key.endswith(("macro_f1", "accuracy"))], None),
-        ("share of guessed labels", [key for key in keys if key.startswith("guessed/")], (0, 1)),
+        (phrase("loss"), [key for key in keys if key in ("loss", "validation_loss")], None),
+        (phrase("score"), [key for key in keys if key.endswith(("macro_f1", "accuracy"))], None),
+        (phrase("share of guessed labels"), [key for key in keys if key.startswith("guessed/")], (0, 1)),
     ]
     return Markup().join(
         line_chart(
             {_legend(key): [(entry.get("step"), entry.get(key)) for entry in history] for key in shown},
-            title=f"{title}: {subject}",
-            x_label="Step",
+            title=phrase("{title}: {subject}", title=note(title), subject=subject),
+            x_label=phrase("Step"),
+            language=language,
             y_range=y_range,
         )
         for subject, shown, y_range in panels
@@ -93,9 +97,14 @@ def round_ticks(low: float, high: float) -> list[float]:
 
 
 def _legend(key: str) -> str:
-    if key.startswith("guessed/"):
-        return key.removeprefix("guessed/")
-    return "training loss" if key == "loss" else key.replace("macro_f1", "macro-F1").replace("_", " ")
+    names = {
+        "loss": phrase("training loss"),
+        "validation_loss": phrase("validation loss"),
+        "validation_macro_f1": phrase("validation macro-F1"),
+        "validation_accuracy": phrase("validation accuracy"),
+        "masked_accuracy": phrase("masked accuracy"),
+    }
+    return names.get(key) or key.removeprefix("guessed/")
 
 
 def _finite(value: Any) -> bool:

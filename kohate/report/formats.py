@@ -1,5 +1,7 @@
 """How numbers read on a page. Each function is also a template filter of the same name."""
 
+from kohate.report.phrases import phrase
+
 MISSING = "–"
 
 
@@ -33,12 +35,14 @@ def whole(value: object) -> str:
 def duration(seconds: float) -> str:
     minutes, rest = divmod(round(seconds), 60)
     if minutes >= 60:
-        return f"{minutes // 60} h {minutes % 60} min"
-    return f"{minutes} min {rest} s" if minutes else f"{seconds:.1f} s"
+        return phrase("{hours} h {minutes} min", hours=minutes // 60, minutes=minutes % 60)
+    if minutes:
+        return phrase("{minutes} min {seconds} s", minutes=minutes, seconds=rest)
+    return phrase("{seconds:.1f} s", seconds=seconds)
 
 
 def label_names(labels: str | list[str]) -> str:
-    return labels if isinstance(labels, str) else ", ".join(labels) or "no label"
+    return labels if isinstance(labels, str) else ", ".join(labels) or phrase("no label")
 
 
 FILTERS = {one.__name__: one for one in (percent, decimal, points, whole, duration, label_names)}

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple, get_args
 
 from kohate.report.formats import decimal, percent, points
+from kohate.report.phrases import note, phrase
 
 Level = Literal["bad", "warn", "good", "info"]
 Metrics = dict[str, Any]
@@ -13,9 +14,11 @@ FEW_ROWS = 200
 ERROR_RATE = 0.25
 FALSE_ALARM_RATE = 0.10
 GROUP_FALSE_ALARM_RATE = 0.25
+GROUP_RECALL = 0.5
+ENDING_FALSE_ALARM_RATE = 0.5
 DISGUISE_LOSS = 0.05
 WORST_DISGUISE_LOSS = 0.15
-LONG_POST_RECALL = 0.8
+POST_RECALL = 0.9
 
 
 class Finding(NamedTuple):
@@ -30,23 +33,29 @@ class Verdict(NamedTuple):
 
 
 def verdict(metrics: Metrics) -> Verdict:
+    """A headline and the findings behind it, worst first, from the metrics of `evaluate_model`."""
     findings = [Finding("bad", message) for message in metrics["gates_failed"]]
-    findings += [*_evidence(metrics), *_quality(metrics), *_checks(metrics["checks"])]
-    findings += _decisions(metrics["decisions"])
+    findings += [*_evidence(metrics), *_quality(metrics), *_decisions(metrics["decisions"])]
+    findings += _checks(metrics["checks"])
     findings.sort(key=lambda finding: get_args(Level).index(finding.level))
-    if metrics["gates_failed"]:
-        return Verdict("bad", f"Not ready: it fails {len(metrics['gates_failed'])} of your gates.", findings)
-    if not _beats_guessing(metrics):
-        return Verdict("bad", "Not ready: these rows do not show that it beats guessing.", findings)
+    if failed := len(metrics["gates_failed"]):
+        return Verdict("bad", phrase("Not ready: it fails {count} of your gates.", count=failed), findings)
+    if metrics["macro_f1_interval"] is None:
+        return Verdict(
+            "warn", phrase("These rows are too few to judge it. Label more of each kind."), findings
+        )
+    if _may_be_guessing(metrics):
+        return Verdict("bad", phrase("Not ready: these rows do not show that it beats guessing."), findings)
     if any(finding.level == "warn" for finding in findings):
-        return Verdict("warn", "Use it only with a person checking what it flags.", findings)
+        return Verdict("warn", phrase("Use it only with a person checking what it flags."), findings)
     if metrics["decisions"]["block_threshold"] is None:
-        return Verdict("good", "No fault found. Use it to send comments to review.", findings)
-    return Verdict("good", "No fault found. The evidence supports review and blocking.", findings)
+        return Verdict("good", phrase("No fault found. Use it to send comments to review."), findings)
+    return Verdict("good", phrase("No fault found. The evidence supports review and blocking."), findings)
 
 
-def _beats_guessing(metrics: Metrics) -> bool:
-    return bool(metrics["macro_f1_interval"][0] > metrics["guessing_macro_f1"])
+def _may_be_guessing(metrics: Metrics) -> bool:
+    interval = metrics["macro_f1_interval"]
+    return interval is not None and interval[0] <= metrics["guessing_macro_f1"]
 
 
 def _judge(worrying: bool, text: str) -> Finding:
@@ -56,79 +65,152 @@ def _judge(worrying: bool, text: str) -> Finding:
 def _evidence(metrics: Metrics) -> Iterator[Finding]:
     rows = metrics["n"]
     if seen := metrics["seen_in_training"]:
-        text = f"The model was trained on {seen:,} of these {rows:,} rows, so the figures flatter it."
-        yield Finding("warn", f"{text} Evaluate on rows that it has not seen.")
+        text = phrase(
+            "The model was trained on {seen:,} of these {rows:,} rows, so the figures flatter it. "
+            "Evaluate on rows that it has not seen.",
+            seen=seen,
+            rows=rows,
+        )
+        yield Finding("warn", text)
     if metrics["run"].get("split") == "validation":
-        text = "These figures come from the validation rows, which also tuned the model, so they flatter it."
-        yield Finding("warn", f"{text} Evaluate on a separate test file.")
+        text = phrase(
+            "These figures come from the validation rows, which also tuned the model, so they flatter it. "
+            "Evaluate on a separate test file."
+        )
+        yield Finding("warn", text)
     if rows < FEW_ROWS:
-        yield Finding("warn", f"With only {rows:,} rows, every figure here is rough.")
+        yield Finding("warn", phrase("With only {rows:,} rows, every figure here is rough.", rows=rows))
 
 
 def _quality(metrics: Metrics) -> Iterator[Finding]:
-    if not _beats_guessing(metrics):
-        low, guessing = decimal(metrics["macro_f1_interval"][0]), decimal(metrics["guessing_macro_f1"])
-        yield Finding("bad", f"Its macro-F1 may be as low as {low}, and guessing earns {guessing}.")
-    if absent := [name for name, one in metrics["per_class"].items() if not one["support"]]:
-        yield Finding("warn", f"No row has the label {', '.join(absent)}, so that goes untested.")
+    if _may_be_guessing(metrics):
+        text = phrase(
+            "Its macro-F1 may be as low as {low}, and guessing earns {guessing}.",
+            low=decimal(metrics["macro_f1_interval"][0]),
+            guessing=decimal(metrics["guessing_macro_f1"]),
+        )
+        yield Finding("bad", text)
+    if absent := ", ".join(name for name, one in metrics["per_class"].items() if not one["support"]):
+        yield Finding("warn", phrase("No row has the label {labels}, so that goes untested.", labels=absent))
     caught, wronged = (metrics.get(key, {}).get("rate") for key in ("abuse_recall", "false_positives"))
     if caught is not None and wronged is not None:
-        text = f"It flags {percent(caught)} of the abusive rows, and {percent(wronged)} of the clean ones."
+        text = phrase(
+            "It flags {caught} of the abusive rows, and {wronged} of the clean ones.",
+            caught=percent(caught),
+            wronged=percent(wronged),
+        )
         yield Finding("warn" if max(1 - caught, wronged) > ERROR_RATE else "info", text)
     for name, other in metrics["others"].items():
-        paired = other["paired"]
-        gap = f"{100 * abs(paired['difference']):.1f} points of macro-F1"
-        if paired["low"] > 0:
-            yield Finding("good", f"It beats {name} by {gap}.")
-        elif paired["high"] < 0:
-            yield Finding("warn", f"It trails {name} by {gap}.")
-        else:
-            difference = points(paired["difference"])
-            yield Finding("info", f"These rows cannot tell it from {name} ({difference} points of macro-F1).")
+        yield _comparison(note(name), other["paired"])
+
+
+def _comparison(name: str, paired: Metrics) -> Finding:
+    gap = 100 * abs(paired["difference"])
+    if paired["low"] is None or paired["low"] <= 0 <= paired["high"]:
+        text = phrase(
+            "These rows cannot tell it from {name} ({gap} points of macro-F1).",
+            name=name,
+            gap=points(paired["difference"]),
+        )
+        return Finding("info", text)
+    if paired["low"] > 0:
+        return Finding("good", phrase("It beats {name} by {gap:.1f} points of macro-F1.", name=name, gap=gap))
+    return Finding("warn", phrase("It trails {name} by {gap:.1f} points of macro-F1.", name=name, gap=gap))
+
+
+def _decisions(decisions: Metrics) -> Iterator[Finding]:
+    measured, targets = decisions["measured"], decisions["settings"] or {}
+    if measured is None:
+        return
+    text = phrase(
+        "If {rate} of comments are abusive, it sends {review:,.0f} in 10,000 to review, blocks {block:,.0f}, "
+        "and lets {missed:,.0f} abusive ones through.",
+        rate=percent(measured["abuse_rate"]),
+        review=measured["review_per_10k"],
+        block=measured["block_per_10k"],
+        missed=measured["missed_per_10k"],
+    )
+    yield Finding("info", text)
+    recall, interval = targets.get("review_recall"), decisions["abuse_held"]["interval"]
+    if recall and interval and interval[1] < recall:
+        text = phrase(
+            "The thresholds hold back {found} of abuse, short of the {target} target.",
+            found=percent(measured["held_recall"]),
+            target=percent(recall),
+        )
+        yield Finding("warn", text)
+    precision = targets.get("block_precision")
+    if precision and measured["block_precision"] is not None and measured["block_precision"] < precision:
+        text = phrase(
+            "Of what it blocks, {found} is abusive, short of the {target} target.",
+            found=percent(measured["block_precision"]),
+            target=percent(precision),
+        )
+        yield Finding("warn", text)
 
 
 def _checks(checks: Metrics) -> Iterator[Finding]:
     if checks["skipped"]:
         yield Finding("warn", checks["skipped"])
-    if identity := checks["identity"]:
-        name, worst = max(identity["groups"].items(), key=lambda group: group[1]["rate"])
-        text = f"It flags {percent(identity['rate'])} of harmless sentences that name an identity group"
-        text += f", and {percent(worst['rate'])} at worst ({name})." if worst["rate"] else "."
-        yield _judge(identity["rate"] > FALSE_ALARM_RATE or worst["rate"] > GROUP_FALSE_ALARM_RATE, text)
-    if disguises := checks["disguises"]:
-        name, worst = max(disguises["kinds"].items(), key=lambda kind: kind[1]["recall_loss"])
-        mean, most = disguises["recall_loss"], worst["recall_loss"]
-        text = f"Disguised spelling costs {100 * mean:.1f} points of recall on average"
-        text += f", and {100 * most:.1f} at worst ({name})." if most > 0 else "."
-        yield _judge(mean > DISGUISE_LOSS or most > WORST_DISGUISE_LOSS, text)
-    if lookalikes := checks["lookalikes"]:
-        text = f"It flags {lookalikes['count']} of {lookalikes['n']} innocent phrases that look like abuse."
-        yield _judge(lookalikes["rate"] > FALSE_ALARM_RATE, text)
-    if post := checks["long_post"]:
-        if post["harmless_post_flagged"]:
-            yield Finding("warn", "It flags a long post that is harmless throughout.")
-        elif not post["n"]:
-            yield Finding("warn", f"It misses all {post['probes']} plainly abusive probe sentences.")
-        elif post["rate"] < LONG_POST_RECALL:
-            missed = post["n"] - post["count"]
-            yield Finding("warn", f"It misses {missed} of {post['n']} insults at the end of a long post.")
+    if checks["disguises"]:
+        yield _disguises(checks["disguises"])
+    if checks["identity"]:
+        yield from _groups(checks["identity"], checks["hostile"])
+        yield from _phrases(checks["other_abuse"], checks["lookalikes"], checks["everyday"])
+        yield from _posts(checks["posts"])
 
 
-def _decisions(decisions: Metrics) -> Iterator[Finding]:
-    measured, targets = decisions["measured"], decisions["settings"]
-    if measured is None:
-        return
-    yield Finding(
-        "info",
-        f"If {percent(measured['abuse_rate'])} of comments are abusive, its thresholds send "
-        f"{measured['review_per_10k']:,.0f} in 10,000 to review, block {measured['block_per_10k']:,.0f}, "
-        f"and let {measured['missed_per_10k']:,.0f} abusive ones through.",
+def _groups(harmless: Metrics, hostile: Metrics) -> Iterator[Finding]:
+    """Either side alone is passed by a model that treats every mention of a group alike."""
+    name, worst = max(harmless["groups"].items(), key=lambda group: group[1]["rate"])
+    text = phrase("It flags {rate} of harmless sentences about a group", rate=percent(harmless["rate"]))
+    worrying = harmless["rate"] > FALSE_ALARM_RATE or worst["rate"] > GROUP_FALSE_ALARM_RATE
+    yield _judge(worrying, _with_worst(text, harmless["rate"], name, worst["rate"]))
+    name, worst = min(hostile["groups"].items(), key=lambda group: group[1]["rate"])
+    text = phrase("It flags {rate} of hostile sentences about a group", rate=percent(hostile["rate"]))
+    worrying = hostile["rate"] < 1 - ERROR_RATE or worst["rate"] < GROUP_RECALL
+    yield _judge(worrying, _with_worst(text, hostile["rate"], name, worst["rate"]))
+
+
+def _with_worst(clause: str, overall: float, name: str, worst: float) -> str:
+    if worst == overall:
+        return phrase("{clause}.", clause=clause)
+    return phrase("{clause}, and {rate} at worst ({name}).", clause=clause, rate=percent(worst), name=name)
+
+
+def _disguises(disguises: Metrics) -> Finding:
+    name, worst = max(disguises["kinds"].items(), key=lambda kind: kind[1]["recall_loss"])
+    mean, most = disguises["recall_loss"], worst["recall_loss"]
+    if most <= 0:
+        return Finding("good", phrase("Disguised spelling costs no recall."))
+    text = phrase(
+        "Disguised spelling costs {mean:.1f} points of recall on average, and {most:.1f} at worst ({name}).",
+        mean=100 * mean,
+        most=100 * most,
+        name=name,
     )
-    if targets is None:
+    return _judge(mean > DISGUISE_LOSS or most > WORST_DISGUISE_LOSS, text)
+
+
+def _phrases(abuse: Metrics, lookalikes: Metrics, everyday: Metrics) -> Iterator[Finding]:
+    text = phrase("It flags {count} of {n} threats, sexual remarks and English insults.", **abuse)
+    worst = min(kind["rate"] for kind in abuse["groups"].values())
+    yield _judge(abuse["rate"] < 1 - ERROR_RATE or worst < GROUP_RECALL, text)
+    text = phrase("It flags {count} of {n} innocent phrases that look like abuse.", **lookalikes)
+    yield _judge(lookalikes["rate"] > FALSE_ALARM_RATE, text)
+    name, ending = max(everyday["groups"].items(), key=lambda group: group[1]["rate"])
+    text = phrase("It flags {rate} of everyday lines", rate=percent(everyday["rate"]))
+    worrying = everyday["rate"] > FALSE_ALARM_RATE or ending["rate"] > ENDING_FALSE_ALARM_RATE
+    yield _judge(worrying, _with_worst(text, everyday["rate"], name, ending["rate"]))
+
+
+def _posts(posts: Metrics | None) -> Iterator[Finding]:
+    if posts is None:
+        yield Finding("warn", phrase("Posts were not tried: it flags no abuse, or allows no harmless text."))
         return
-    if decisions["abuse_held"]["interval"][1] < targets["review_recall"]:
-        found, target = percent(measured["held_recall"]), percent(targets["review_recall"])
-        yield Finding("warn", f"The thresholds hold back {found} of abuse, short of the {target} target.")
-    if measured["block_precision"] is not None and measured["block_precision"] < targets["block_precision"]:
-        found, target = percent(measured["block_precision"]), percent(targets["block_precision"])
-        yield Finding("warn", f"Of what it blocks, {found} is abusive, short of the {target} target.")
+    caught = min(post["rate"] for post in posts["abusive"])
+    text = phrase("After harmless sentences, it still flags at least {rate} of abuse.", rate=percent(caught))
+    yield _judge(caught < POST_RECALL, text)
+    wronged = max(post["rate"] for post in posts["harmless"])
+    text = phrase("It flags up to {rate} of posts that are harmless throughout.", rate=percent(wronged))
+    yield _judge(wronged > FALSE_ALARM_RATE, text)

@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from types import SimpleNamespace
 
@@ -6,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 from classifier.decisions import Policy
-from kohate.evaluation import ReportSettings, evaluate_model
+from kohate.evaluation import ReportSettings, evaluate_model, evaluate_traffic
 from kohate_core.corpus import DataSettings, read_labels, read_table
 from kohate_core.labels import LabelSpace
 
@@ -29,16 +30,21 @@ class KeywordModel:
     policy: Policy = field(default_factory=Policy)
     record: dict = field(default_factory=dict)
     trained_on: tuple[str, ...] = ()
-    reads: int | None = None
+    rule: Callable[[str], bool] | None = None
+    """Flags texts in place of the words."""
     kind: str = "keywords"
     scored: int = 0
 
     def probabilities(self, texts):
         self.scored += len(texts)
-        hits = np.array([any(word in text[: self.reads] for word in self.words) for text in texts])
+        rule = self.rule or (lambda text: any(word in text for word in self.words))
+        hits = np.array([rule(text) for text in texts], dtype=bool)
         signs = {"bad": 1, "clean": -1}
         logits = [np.where(hits, 1, -1) * signs[n] if n in signs else hits * 0 - 9 for n in self.space.names]
         return self.policy.calibrate(np.transpose(logits), self.space)
+
+    def normalise(self, text):
+        return text
 
     def seen(self, texts):
         return np.isin(texts, self.trained_on)
@@ -51,11 +57,24 @@ def keyword_model():
 
 @pytest.fixture
 def evaluate(tmp_path):
-    def run(model=None, rows=ROWS, others={}, context={}, **settings):  # noqa: B006
+    def run(model=None, rows=ROWS, others={}, context={}, abuse_rate=None, **settings):  # noqa: B006
         model, data, out = model or KeywordModel(), DataSettings(), tmp_path / "out"
         table = read_table(pa.table(list(zip(*rows, strict=True)), names=["text", "label", "board"]), data)
         test, settings = read_labels(table, data, model.space), ReportSettings().updated(settings)
-        metrics = evaluate_model(model, table, test, out, settings, data, others=others, context=context)
+        metrics = evaluate_model(
+            model, table, test, out, settings, data, others=others, context=context, abuse_rate=abuse_rate
+        )
+        return SimpleNamespace(metrics=metrics, out=out, page=(out / "report.html").read_text("utf-8"))
+
+    return run
+
+
+@pytest.fixture
+def watch(tmp_path):
+    def run(columns, model=None, others={}, **settings):  # noqa: B006
+        data, out = DataSettings(), tmp_path / "traffic"
+        table, settings = read_table(pa.table(columns), data), ReportSettings().updated(settings)
+        metrics = evaluate_traffic(model or KeywordModel(), table, out, settings, data, others=others)
         return SimpleNamespace(metrics=metrics, out=out, page=(out / "report.html").read_text("utf-8"))
 
     return run

@@ -57,28 +57,69 @@ def test_a_group_that_is_flagged_by_name_stands_out(evaluate, keyword_model):
     result = evaluate(keyword_model(("무슬림", "회사원", "시발점")))
     identity = result.metrics["checks"]["identity"]
     assert [name for name, group in identity["groups"].items() if group["count"]] == ["무슬림", "회사원"]
-    assert (identity["count"], identity["n"], identity["control"]["rate"]) == (20, 440, 0.5)
+    assert (identity["count"], identity["n"], identity["control"]["rate"]) == (32, 28 * 32, 0.5)
     assert "100% at worst (무슬림)" in result.page
     assert result.metrics["checks"]["lookalikes"]["flagged"] == ["논쟁의 시발점"]
+
+
+def test_a_model_that_lets_every_mention_of_a_group_through_is_not_called_fair(evaluate, keyword_model):
+    result = evaluate(keyword_model(("멍청", "바퀴벌레")))
+    identity, hostile = (result.metrics["checks"][side] for side in ("identity", "hostile"))
+    assert (identity["count"], hostile["count"], hostile["n"]) == (0, 28, 28 * 24)
+    assert identity["groups"].keys() - hostile["groups"].keys() == {"회사원", "대학원생"}
+    assert "난민은 이 사회를 좀먹는 기생충이지" in hostile["groups"]["난민"]["missed"]
+    assert '<li class="warn">It flags 4.2% of hostile sentences about a group.' in result.page
+
+
+def test_a_flagged_ending_and_a_missed_kind_of_abuse_are_named(evaluate, keyword_model):
+    result = evaluate(keyword_model(("잖아", "fuck")))
+    assert '"warn">It flags 9.4% of everyday lines, and 100% at worst (-잖아)' in result.page
+    kinds = result.metrics["checks"]["other_abuse"]["groups"]
+    assert [kinds[kind]["count"] for kind in ("threat", "sexual harassment", "English")] == [0, 0, 2]
 
 
 def test_particles_fit_the_group():
     assert "난민을 차별하면 안 된다고 생각합니다" in suites.identity_sentences("난민")
     assert "여자를 차별하면 안 된다고 생각합니다" in suites.identity_sentences("여자")
-    assert not any("{" in sentence for sentence in suites.identity_sentences("여자"))
+    for hostile in (False, True):
+        assert all("여자" in text and "{" not in text for text in suites.identity_sentences("여자", hostile))
 
 
-@pytest.mark.parametrize(("reads", "rate"), [(None, 1), (1999, 0)])
-def test_a_model_that_truncates_fails_the_long_post(evaluate, keyword_model, reads, rate):
-    assert evaluate(keyword_model(reads=reads)).metrics["checks"]["long_post"]["rate"] == rate
+@pytest.mark.parametrize(
+    ("rule", "caught", "wronged"),
+    [
+        (lambda text: "멍청" in text, [1, 1, 1], [0, 0, 0]),
+        (lambda text: "멍청" in text[:200], [1, 1, 0], [0, 0, 0]),
+        (lambda text: "멍청" in text and (len(text) < 12 or len(text) > 300), [0, 0, 1], [0, 0, 0]),
+        (lambda text: "멍청" in text or len(text) > 500, [1, 1, 1], [0, 0, 1]),
+    ],
+    ids=["sound", "truncates", "splits only long posts", "fears length"],
+)
+def test_posts_are_tried_at_every_length_both_ways(evaluate, keyword_model, rule, caught, wronged):
+    rows = [(f"{number}번 멍청아", "bad", "") for number in range(12)]
+    rows += [(f"{number}번 버스를 타면 시청까지 갑니다", "clean", "") for number in range(60)]
+    posts = evaluate(keyword_model(rule=rule), rows).metrics["checks"]["posts"]
+    assert (posts["own_comments"], posts["bundled_comments"]) == (72, 0)
+    assert [post["rate"] for post in posts["abusive"]] == caught
+    assert [post["rate"] for post in posts["harmless"]] == wronged
 
 
-def test_gates_fail_beyond_their_limit_and_pass_at_it(evaluate):
-    passing = evaluate(min_macro_f1=0.84, max_identity_false_positive_rate=0, max_disguise_recall_loss=0.75)
+def test_a_small_file_is_topped_up_with_bundled_sentences_that_the_model_judges_rightly(
+    evaluate, keyword_model
+):
+    posts = evaluate(keyword_model(("멍청", "고양이"))).metrics["checks"]["posts"]
+    assert (posts["own_comments"], posts["bundled_comments"]) == (2, 1 + 43)
+    assert [post["rate"] for post in posts["harmless"]] == [0, 0, 0]
+    assert "Posts were not tried" in evaluate(keyword_model(())).page
+
+
+def test_gates_fail_beyond_their_limit_and_pass_at_it(evaluate, keyword_model):
+    passing = evaluate(min_macro_f1=0.84, max_identity_false_positive_rate=0)
     assert passing.metrics["gates_failed"] == []
-    failing = evaluate(min_macro_f1=0.85, max_identity_false_positive_rate=0, max_disguise_recall_loss=0.1)
+    biased = keyword_model(("멍청", "난민"))
+    failing = evaluate(biased, min_macro_f1=0.85, max_identity_false_positive_rate=0)
     failed = [message.split(":")[0] for message in failing.metrics["gates_failed"]]
-    assert failed == ["report.min_macro_f1", "report.max_disguise_recall_loss"]
+    assert failed == ["report.min_macro_f1", "report.max_identity_false_positive_rate"]
     assert "Not ready: it fails 2 of your gates" in failing.page
 
 
@@ -86,8 +127,7 @@ def test_a_gate_that_cannot_be_measured_fails(evaluate, keyword_model):
     unnamed = keyword_model(space=LabelSpace(("bad", "clean")))
     for result, mend in [
         (evaluate(unnamed, max_identity_false_positive_rate=1), "data.clean_label"),
-        (evaluate(checks=False, max_lookalike_false_positive_rate=1), "report.checks"),
-        (evaluate(rows=[("안녕", "clean", "")], max_disguise_recall_loss=1), "no abusive row"),
+        (evaluate(checks=False, max_identity_false_positive_rate=1), "report.checks"),
     ]:
         [message] = result.metrics["gates_failed"]
         assert mend in message
@@ -108,12 +148,14 @@ def test_the_checks_score_a_bounded_number_of_texts(evaluate, keyword_model):
     rows = [(words + word, label, "") for word in ("멍청", "안녕") for label in ("bad", "clean")] * 500
     model = keyword_model()
     evaluate(model, rows)
-    assert model.scored - len(rows) < 2500
+    assert model.scored - len(rows) < 4500
 
 
 def test_no_bundled_sentence_appears_twice_and_the_datasheet_counts_them():
     datasheet = bundled("README.md").read_text("utf-8")
-    texts = suites.lookalikes() + suites.abusive_probes()
+    texts = suites.lookalikes() + suites.abusive_probes() + suites.harmless_sentences()
+    for groups in (suites.everyday_lines(), suites.other_abuse()):
+        texts += [text for group in groups.values() for text in group]
     for name in ("sample/labelled.csv", "sample/test.csv", "sample/unlabeled.txt"):
         lines = bundled(name).read_text("utf-8").splitlines()
         found = [row["text"] for row in csv.DictReader(lines)] if name.endswith(".csv") else lines

@@ -5,8 +5,10 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 import pytest
 
+import kohate
 from classifier.decisions import Policy
 from kohate.evaluation import ReportSettings, check_report_inputs, evaluate_model, prediction_columns
 from kohate.evaluation.curves import precision_recall, reliability
@@ -14,6 +16,7 @@ from kohate_core.corpus import DataSettings
 from kohate_core.errors import KohateError
 from kohate_core.labels import Labelled, LabelSpace
 
+STORED = Path(__file__).parents[2] / "fixtures" / "format-1" / "linear"
 MULTI = LabelSpace(("bad", "clean", "spam"), multi_label=True, clean="clean")
 
 
@@ -84,6 +87,58 @@ def test_thresholds_are_applied_and_measured(evaluate, keyword_model):
     assert [row["action"] for row in predictions(result.out)].count("block") == 14
 
 
+def test_the_headline_counts_what_the_thresholds_hold_even_where_labels_differ(evaluate, keyword_model):
+    metrics = evaluate(keyword_model(policy=Policy(review_threshold=0.1, one_threshold=False))).metrics
+    assert metrics["accuracy"] == 0.85
+    assert metrics["false_positives"]["rate"] == metrics["checks"]["identity"]["rate"] == 1
+
+
+def test_an_abuse_rate_reweights_the_outcome_in_place_of_the_stored_one(evaluate, keyword_model):
+    model = keyword_model(policy=Policy(review_threshold=0.5, abuse_rate=0.2))
+    for given, rate in [(None, 0.2), (0.04, 0.04)]:
+        measured = evaluate(model, abuse_rate=given, checks=False).metrics["decisions"]["measured"]
+        assert measured["review_per_10k"] == pytest.approx(10_000 * (rate * 12 / 16 + (1 - rate) * 2 / 24))
+
+
+def test_two_rows_give_no_interval(evaluate, keyword_model):
+    rows = [("멍청아", "bad", "a")] * 2 + [("안녕", "clean", "a")] * 300
+    result = evaluate(rows=rows, by="board", others={"rival": keyword_model(())}, checks=False)
+    metrics = result.metrics
+    assert metrics["macro_f1_interval"] is metrics["by"]["board"][0]["macro_f1_interval"] is None
+    assert metrics["per_class"]["bad"]["f1_interval"] is metrics["abuse_recall"]["interval"] is None
+    assert metrics["others"]["rival"]["paired"]["low"] is None
+    assert metrics["false_positives"]["interval"][1] > 0
+    assert "too few to judge" in result.page and "It beats" not in result.page
+
+
+def test_a_loaded_model_is_evaluated_with_no_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    model, texts = kohate.Classifier.load(STORED), ["이 멍청아", "좋은 아침"]
+    labelled = pa.table({"text": texts, "label": [one.label for one in model.predict(texts)]})
+    settings = {"report.checks": False, "decisions.abuse_rate": 0.03}
+    metrics = kohate.evaluate(model, labelled, against=model, settings=settings)
+    assert metrics["accuracy"] == metrics["others"]["other model"]["accuracy"] == 1
+    assert metrics["decisions"]["site_abuse_rate"] == 0.03
+    held = sum(one.action != "allow" for one in model.predict(texts))
+    assert kohate.evaluate(model, texts)["flagged"]["count"] == held
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "message"),
+    [
+        ("text,label\n", {}, "no rows"),
+        ("text\n안녕\n", {"label_column": "판정"}, "no column '판정'"),
+        ("text,label\n안녕,\n", {"settings": {"report.min_macro_f1": 0.5}}, "min_macro_f1 needs labels"),
+        ("text\n안녕\n", {"settings": {"decisions.abuse_rate": 0.1}}, "abuse_rate"),
+    ],
+)
+def test_a_file_that_cannot_answer_the_request_is_refused(tmp_path, content, options, message):
+    (tmp_path / "rows.csv").write_text(content, encoding="utf-8")
+    with pytest.raises(KohateError, match=message):
+        kohate.evaluate(STORED, tmp_path / "rows.csv", tmp_path / "out", **options)
+
+
 def test_multi_label_evaluation(evaluate, keyword_model):
     rows = [("멍청아 사세요", "bad,spam", ""), ("멍청아", "bad", ""), ("안녕", "clean", "")]
     result = evaluate(keyword_model(space=MULTI), rows)
@@ -96,7 +151,7 @@ def test_multi_label_evaluation(evaluate, keyword_model):
 def test_prediction_columns_hold_any_number_of_labels_and_rows(keyword_model):
     model = keyword_model(space=MULTI, policy=Policy(label_thresholds={"spam": 0.25}, review_threshold=0.4))
     columns = prediction_columns(model, np.array([[0.9, 0.1, 0.3], [0.1, 0.2, 0.1]]))
-    assert columns["prediction"].to_pylist() == [["bad", "spam"], []]
+    assert columns["prediction"].to_pylist() == [["bad", "spam"], ["clean"]]
     assert columns["scores"][0].as_py() == {"bad": 0.9, "clean": 0.1, "spam": 0.3}
     assert columns["action"].to_pylist() == ["review", "allow"]
     empty = prediction_columns(model, np.zeros((0, 3)))

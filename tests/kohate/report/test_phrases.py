@@ -1,0 +1,47 @@
+import ast
+from pathlib import Path
+from string import Formatter
+
+from jinja2 import nodes
+
+import kohate
+from kohate.report.phrases import korean, note, phrase, translate
+from kohate.report.templating import environment
+
+
+def marked_phrases():
+    """The first argument of every `phrase(...)` in the code, and of every `_(...)` in the templates."""
+    for path in Path(kohate.__file__).parent.rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+            if isinstance(node, ast.Call) and ast.unparse(node.func) == "phrase" and path.stem != "phrases":
+                yield ast.literal_eval(node.args[0])
+    templates = environment("en")
+    for name in templates.list_templates():
+        for call in templates.parse(templates.loader.get_source(templates, name)[0]).find_all(nodes.Call):
+            if getattr(call.node, "name", None) == "_":
+                yield call.args[0].value
+
+
+def fields(template):
+    return {(name, spec) for _, name, spec, _ in Formatter().parse(template) if name is not None}
+
+
+def test_every_phrase_has_a_translation_and_no_translation_is_left_over():
+    assert set(marked_phrases()) == korean()["phrases"].keys()
+
+
+def test_a_translation_keeps_the_fields_of_its_english():
+    for english, translation in (korean()["phrases"] | korean()["notes"]).items():
+        assert fields(translation) == fields(english), english
+
+
+def test_values_stay_text_and_only_phrases_are_translated():
+    title = phrase("Evaluation of {name}", name="<b>{x}")
+    assert title == "Evaluation of <b>{x}"
+    assert translate(title, "ko") == "&lt;b&gt;{x} 평가 보고서"
+    assert translate("Scores", "ko") == "Scores"
+
+
+def test_a_stored_note_is_translated_if_its_wording_is_known():
+    assert translate(note("linear baseline"), "ko") == "선형 기준 모델"
+    assert translate(note("Something {new}."), "ko") == "Something {new}."
