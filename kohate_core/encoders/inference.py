@@ -12,6 +12,7 @@ from kohate_core.encoders.encoder import Encoder
 from kohate_core.encoders.int8 import Int8Linear
 from kohate_core.encoders.loading import token_limit
 from kohate_core.encoders.tokens import TextTokenizer
+from kohate_core.runtime.gpu_faults import explaining_gpu_faults
 from kohate_core.runtime.hardware import Precision, autocast, device, has_int8, uses_bf16
 from kohate_core.storage.bundle import bundled
 
@@ -22,6 +23,7 @@ SAMPLE_ROWS = 24
 LARGEST_INT8_ERROR = 0.2
 
 
+@explaining_gpu_faults()
 @torch.no_grad()
 def for_inference(
     model: nn.Module, encoder: Encoder, tokenizer: TextTokenizer, precision: Precision

@@ -12,7 +12,7 @@ from kohate_core.fit.engine import Weights
 from kohate_core.runtime.progress import log
 from kohate_core.runtime.ranks import gather, on_first_rank
 from kohate_core.storage.atomic import remove, write_json
-from kohate_core.storage.stage import digest_path
+from kohate_core.storage.digests import digest_path
 
 FORMAT_VERSION = 1
 KEPT = 2
@@ -37,7 +37,9 @@ class Checkpoint:
 
     def weights(self, name: str) -> Weights:
         path = self.folder / f"{name}.safetensors"
-        return load_file(path) if path.exists() else {}
+        mapped = load_file(path) if path.exists() else {}
+        # The folder is deleted two saves from now, which Windows refuses while a tensor maps its file.
+        return {name: weight.clone() for name, weight in mapped.items()}
 
 
 def save_checkpoint(

@@ -15,13 +15,19 @@ from kohate_core.fit.checkpoints import TrainingState, latest_checkpoint, save_c
 from kohate_core.fit.engine import Engine, Weights, assign, trainable
 from kohate_core.fit.objective import Objective
 from kohate_core.fit.settings import FitSettings
+from kohate_core.runtime.gpu_faults import explaining_gpu_faults
 from kohate_core.runtime.progress import log, progress_bar
 from kohate_core.runtime.ranks import new_accelerator, on_first_rank, rank, world_size
 
 BAD_STEPS_ALLOWED = 5
 AVERAGE_EVERY = 4
+LESS_MEMORY = (
+    "Raise the `fit.accumulation` of the model that was training, as in --set mlm.fit.accumulation=4 or "
+    "--set plm.fit.accumulation=4, which splits each batch and keeps its size."
+)
 
 
+@explaining_gpu_faults(LESS_MEMORY)
 def fit(
     objective: Objective,
     batches: Callable[[int, Part], Any],

@@ -13,7 +13,10 @@ KERNEL_CACHES = {"ONEDNN_PRIMITIVE_CACHE_CAPACITY": "64", "LRU_CACHE_CAPACITY": 
 
 
 def device() -> torch.device:
+    """An NVIDIA GPU if there is one, or else the CPU. Other accelerators, such as Apple's, are not used."""
     if torch.cuda.is_available():
+        # cuDNN's attention builds a plan for each shape, and nearly every batch has a new one.
+        torch.backends.cuda.enable_cudnn_sdp(False)
         return torch.device("cuda", int(os.environ.get("LOCAL_RANK", "0")))
     for name, capacity in KERNEL_CACHES.items():
         os.environ.setdefault(name, capacity)

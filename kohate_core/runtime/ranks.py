@@ -34,7 +34,8 @@ def new_accelerator(**options: Any) -> Any:
     # Without gloo by name, accelerate counts a single process under DeepSpeed on CPU.
     backend = "gloo" if on_cpu and deepspeed else None
     accelerator = Accelerator(
-        cpu=on_cpu and not deepspeed and world_size() > 1,
+        # Left to itself, accelerate would take Apple's `mps`, while `hardware.device` says CPU.
+        cpu=on_cpu and not deepspeed,
         kwargs_handlers=[
             InitProcessGroupKwargs(backend=backend, timeout=PATIENCE),
             # Buffers are frozen tables, the same on every rank.

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 import torch
@@ -100,7 +101,7 @@ def test_early_stopping_keeps_the_best_weights(tmp_path):
     )
 
 
-def test_t5_one_nan_is_skipped_and_a_lasting_one_stops_the_run(tmp_path):
+def test_one_nan_is_skipped_and_a_lasting_one_stops_the_run(tmp_path):
     assert train(tmp_path / "once", poisoned=[5])[0].isfinite().all()
     with pytest.raises(KohateError, match=r"no longer finite.*step-000000007"):
         train(tmp_path / "lasting", poisoned=range(7, 20))
@@ -132,3 +133,41 @@ def test_trackers_get_the_history(tmp_path):
     assert [event.value for event in logged] == pytest.approx([entry["loss"] for entry in state.history])
     with pytest.raises(KohateError, match="tracker nothing is not installed"):
         train(tmp_path, trackers=("nothing",))
+
+
+@pytest.mark.skipif(not Path("/proc/self/maps").exists(), reason="needs Linux's list of mapped files")
+def test_a_resumed_run_keeps_no_checkpoint_mapped(tmp_path):
+    """Windows cannot delete a mapped file."""
+    mapped = []
+
+    def validate(objective):
+        mapped.extend(
+            line for line in Path("/proc/self/maps").read_text().split("\n") if str(tmp_path) in line
+        )
+        return {"score": 1.0}
+
+    with pytest.raises(CrashError):
+        train(tmp_path, crash_at=5, validate=validate, average=0.5)
+    assert train(tmp_path, validate=validate, average=0.5)[1].best_step == 2
+    assert not mapped
+
+
+@pytest.mark.parametrize(
+    ("error", "raised", "message"),
+    [
+        (torch.OutOfMemoryError("CUDA out of memory."), KohateError, r"out of memory.*fit\.accumulation"),
+        (
+            RuntimeError("CUDA error: no kernel image is available for"),
+            KohateError,
+            "no kernels for your GPU",
+        ),
+        (RuntimeError("a bug"), RuntimeError, "^a bug$"),
+    ],
+)
+def test_faults_of_the_gpu_say_what_helps(tmp_path, monkeypatch, error, raised, message):
+    def fail(*arguments):
+        raise error
+
+    monkeypatch.setattr(Regression, "forward", fail)
+    with pytest.raises(raised, match=message):
+        train(tmp_path)
