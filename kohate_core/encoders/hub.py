@@ -1,17 +1,20 @@
 """From a model's name to a folder on disk."""
 
-from functools import cache
+from contextlib import suppress
+from functools import cache, partial
 from pathlib import Path
 
 from kohate_core.errors import KohateError
+from kohate_core.runtime.progress import log
 from kohate_core.storage.bundle import bundled
-from kohate_core.storage.stage import digest_path
+from kohate_core.storage.digests import digest_path
 
 STARTER = "starter"
 DEFAULT_MODEL = "beomi/KcELECTRA-base"
 # KcELECTRA's main branch has been replaced in place, twice, with other vocabularies.
 PINNED_REVISIONS = {DEFAULT_MODEL.lower(): "v2021"}
 SMALL_FILES = ["*.json", "*.txt", "*.model"]
+WEIGHTS = ["model*.safetensors", "pytorch_model*.bin"]
 
 
 def locate(name: str | Path, weights: bool = True) -> Path:
@@ -35,26 +38,61 @@ def _starter() -> Path:
     return folder
 
 
-@cache
-def _download(name: str, with_weights: bool) -> Path:
+def download(name: str, patterns: list[str], nested: bool = True) -> Path:
+    """The cached folder of `owner/model` or `owner/model@revision`, brought up to date if the hub answers.
+
+    Only files that match `patterns` are fetched, and with `nested` off, only those at the top level.
+    """
     from huggingface_hub import snapshot_download
 
     repository, _, revision = name.partition("@")
-    pinned = revision or PINNED_REVISIONS.get(repository.lower())
-    reason = "it has no weights that transformers reads"
+    fetch = partial(
+        snapshot_download,
+        repository,
+        revision=revision or PINNED_REVISIONS.get(repository.lower()),
+        allow_patterns=patterns,
+        ignore_patterns=None if nested else "*/*",
+    )
+    # The hub client passes on the errors of its HTTP and transfer libraries, which share no base class.
     try:
-        for weights in ("model*.safetensors", "pytorch_model*.bin") if with_weights else ("config.json",):
-            files = [*SMALL_FILES, weights]
-            folder = Path(
-                snapshot_download(repository, revision=pinned, allow_patterns=files, ignore_patterns="*/*")
-            )
-            if any(folder.glob(weights)):
+        return Path(fetch())
+    except Exception as error:
+        reason = str(error).strip().partition("\n")[0] or type(error).__name__
+    with suppress(Exception):
+        # The client refuses a cached folder that a cut download left incomplete.
+        folder = Path(fetch(local_files_only=True))
+        log.warning(f"The hub did not answer for {name} ({reason}), so the cached copy is used.")
+        return folder
+    raise KohateError(f"The model {name} is not a folder, and could not be downloaded ({reason}).")
+
+
+@cache
+def _download(name: str, with_weights: bool) -> Path:
+    from kohate_core.encoders.loading import load_config
+
+    folder = _download_with(name, ["config.json"])
+    if not with_weights:
+        return folder
+    # A model of the wrong type is refused here, before gigabytes of weights are fetched.
+    load_config(folder)
+    return _download_with(name, WEIGHTS)
+
+
+def _download_with(name: str, choices: list[str]) -> Path:
+    """The small files, and the first of `choices` that the model has."""
+    faults = []
+    for choice in choices:
+        try:
+            folder = download(name, [*SMALL_FILES, choice], nested=False)
+        except KohateError as error:
+            faults.append(str(error))
+        else:
+            if any(folder.glob(choice)):
                 return folder
-    except (OSError, ValueError) as error:
-        reason = str(error).strip().splitlines()[0]
+    fault = faults[0] if faults else f"The model {name} has no {' or '.join(choices)}."
     raise KohateError(
-        f"The model {name} is not a folder, and could not be downloaded ({reason}). Name another with "
-        "--model, or use `kohate run --recipe offline`, which needs no download."
+        f"{fault} Try again, name another with --model, or use `kohate run --recipe offline`, which needs "
+        "no download."
     )
 
 

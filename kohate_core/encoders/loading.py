@@ -13,6 +13,9 @@ from kohate_core.encoders.encoder import Encoder
 from kohate_core.encoders.modernbert import ModernBertEncoder
 from kohate_core.errors import KohateError
 
+TRIAL_LENGTHS = (10, 4, 5)
+LARGEST_RELATIVE_ERROR = 1e-3
+
 
 class Family(NamedTuple):
     encoder: type[Encoder]
@@ -81,7 +84,28 @@ def load_masked_lm(folder: Path, **changes: Any) -> tuple[Any, bool]:
     missing = set(report["missing_keys"])
     if lacking := sorted(key for key in missing if key.startswith(f"{model.base_model_prefix}.")):
         raise KohateError(f"The checkpoint in {folder} lacks encoder weights, such as {lacking[0]}.")
-    return model.eval(), not any("dense" in key for key in missing)
+    if not _runs_as_the_library_does(model.eval().base_model):
+        raise KohateError(
+            f"kohate would not compute what transformers does for the model in {folder}: its config.json "
+            f"asks for a variant of '{config.model_type}' that kohate lacks. Name another with --model."
+        )
+    return model, not any("dense" in key for key in missing)
+
+
+@torch.no_grad()
+def _runs_as_the_library_does(model: Any) -> bool:
+    """kohate runs the layers itself, so an option that it does not know would otherwise go unnoticed."""
+    mask = torch.arange(max(TRIAL_LENGTHS)) < torch.tensor(TRIAL_LENGTHS)[:, None]
+    size, own = model.config.vocab_size, torch.Generator().manual_seed(0)
+    ids = torch.randint(size // 2, size, mask.shape, generator=own)
+    # RoBERTa gives no position to a token with the pad id, which some configs also give to the first token.
+    if (first := getattr(model.config, "bos_token_id", None)) is not None and first < size:
+        ids[:, 0] = first
+    inputs, encoder = {"input_ids": ids, "attention_mask": mask}, encoder_of(model).eval()
+    with torch.autocast("cpu", enabled=False), quiet_transformers():
+        expected = model(input_ids=ids, attention_mask=mask.long())[0][mask]
+        found = encoder.run_to(inputs, encoder.depth).states[mask]
+    return bool((found - expected).norm() <= LARGEST_RELATIVE_ERROR * expected.norm())
 
 
 def load_encoder(folder: Path, dropout: float) -> Any:

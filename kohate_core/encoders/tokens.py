@@ -8,12 +8,13 @@ from typing import Any, Self
 import numpy as np
 import torch
 
-from kohate_core.batching import Ragged, spans
+from kohate_core.batching import Ragged, sample_rows, spans
 from kohate_core.encoders.loading import load_part
 from kohate_core.errors import KohateError
 from kohate_core.layered import Inputs
 
 CHUNK_ROWS = 8192
+CHECKED_ROWS, CHECKED_CHARACTERS = 500, 300
 
 
 class TextTokenizer:
@@ -79,3 +80,27 @@ class TextTokenizer:
     def unknown_rate(self, texts: Sequence[str]) -> float:
         ids = self.encode(texts).values
         return float((ids == self.unknown).mean()) if len(ids) else 0.0
+
+
+def check_tokenizer(folder: Path, texts: Sequence[str]) -> None:
+    """Refuse the model in `folder` if its tokenizer reads most of `texts` as the unknown token.
+
+    Only a sample of `texts` is read, so a whole corpus may be given.
+    """
+    tokenizer = TextTokenizer.load(folder)
+    sample = [texts[row][:CHECKED_CHARACTERS] for row in sample_rows(len(texts), CHECKED_ROWS, 0).tolist()]
+    ids, offsets = tokenizer.encode_with_offsets(sample)
+    # Counted in characters, since one unknown token stands for a whole word.
+    widths = offsets[:, 1] - offsets[:, 0]
+    share = widths[ids.values == tokenizer.unknown].sum() / max(widths.sum(), 1)
+    if share <= 0.5:
+        return
+    normalizer = tokenizer.backend.normalizer
+    if normalizer and "가" in tokenizer.backend.get_vocab() and "가" not in normalizer.normalize_str("가"):
+        cause = (
+            "It splits Hangul into jamo, though its vocabulary has syllables. That happens when a cased "
+            'model lacks its tokenizer_config.json: restore it, or write {"do_lower_case": false} in it.'
+        )
+    else:
+        cause = "It was probably made for another language. Name another model with --model."
+    raise KohateError(f"The tokenizer in {folder} reads {share:.0%} of your text as unknown. {cause}")
