@@ -23,6 +23,7 @@ from kohate_core.batching import spans
 from kohate_core.corpus.python_texts import checked_texts, is_pandas
 from kohate_core.errors import KohateError
 from kohate_core.hangul import duplicate_key
+from kohate_core.runtime.gpu_faults import explaining_gpu_faults, gpu_fault
 
 if TYPE_CHECKING:
     import pandas
@@ -43,6 +44,19 @@ def save_seen(texts: Iterable[str], folder: Path) -> None:
     save_file({"hashes": np.unique(_hashes(texts))}, folder / SEEN)
 
 
+def copy_model(source: Path, target: Path) -> None:
+    """Copy the model folder `source`, with any models nested in it, into `target`."""
+    for name in _files(source):
+        (target / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(source / name, target / name)
+
+
+def _files(folder: Path) -> list[Path]:
+    """Relative to a model folder, and without the logs and hidden records of its training."""
+    names = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
+    return [name for name in names if not any(part[0] == "." or part == "logs" for part in name.parts)]
+
+
 class Classifier:
     """A trained model of any kind. Get one from `load` or `from_pretrained`."""
 
@@ -56,12 +70,7 @@ class Classifier:
             self.scorer = load_scorer(manifest, folder, precision)
         except (OSError, ValueError, KeyError, RuntimeError, SafetensorError) as error:
             cause = str(error).partition("\n")[0]
-            if "out of memory" in cause:
-                raise KohateError(
-                    f"The GPU ran out of memory while loading {folder}. Free some, or set "
-                    "CUDA_VISIBLE_DEVICES= to run on the CPU."
-                ) from None
-            raise KohateError(f"The model in {folder} is damaged: {cause}") from None
+            raise gpu_fault(error) or KohateError(f"The model in {folder} is damaged: {cause}") from None
 
     @classmethod
     def load(cls, path: str | Path, precision: Precision = "auto") -> Self:
@@ -110,6 +119,7 @@ class Classifier:
         """Calibrated, `[texts, labels]`, in the order of `space.names`."""
         return self.policy.calibrate(self.logits(texts), self.space)
 
+    @explaining_gpu_faults()
     def logits(self, texts: str | Iterable[str]) -> np.ndarray:
         """Before calibration, `[texts, labels]`. A post of several sentences is scored by its worst."""
         rows = checked_texts(texts)
@@ -126,26 +136,24 @@ class Classifier:
 
     @cached_property
     def _seen(self) -> np.ndarray:
-        path = self.folder / SEEN
-        return load_file(path)["hashes"] if path.exists() else _hashes([])
+        # A nested model is a prior, and what it was trained on is as much a leak.
+        paths = (self.folder / name for name in _files(self.folder) if name.name == SEEN)
+        return np.concatenate([_hashes([]), *(load_file(path)["hashes"] for path in paths)])
 
     def copy_to(self, folder: Path) -> None:
         """Copy the model's files, with any models nested in it, into `folder`."""
-        for name in self._files():
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(self.folder / name, folder / name)
+        copy_model(self._own_folder(), folder)
 
-    def _files(self) -> list[Path]:
+    def _own_folder(self) -> Path:
         # A folder that was retrained since would pass for this model, with other weights.
         is_there = (self.folder / MANIFEST).is_file()
         if not is_there or Manifest.load(self.folder).model_dump_json() != self.manifest.model_dump_json():
             raise KohateError(f"{self.folder} has been moved or changed since it was loaded. Load it again.")
-        names = (path.relative_to(self.folder) for path in self.folder.rglob("*") if path.is_file())
-        return [name for name in names if not any(part[0] == "." or part == "logs" for part in name.parts)]
+        return self.folder
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle holds the model's files, so it loads where the folder, or the GPU, is missing."""
-        files = {name.as_posix(): (self.folder / name).read_bytes() for name in self._files()}
+        files = {name.as_posix(): (self.folder / name).read_bytes() for name in _files(self._own_folder())}
         return {"files": files, "precision": self.precision}
 
     def __setstate__(self, state: dict[str, Any]) -> None:

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from classifier.decisions.abuse import abuse_score, is_abusive
+from classifier.text.places import word_places
 from kohate_core.batching import spans
 
 if TYPE_CHECKING:
@@ -22,11 +23,6 @@ PASSAGE_WORDS = 20
 PASSAGE_OVERLAP = 3
 # The cost of a passage grows with the square of its words. Flagged passages past these are marked whole.
 MOST_PASSAGES = 16
-_WORD = re.compile(
-    r"(?:\S ){2,7}\S(?!\S)"  # Letters with spaces between them, as in 멍 청 아, are one word.
-    r"|[가-힣]{8}(?=[가-힣]{3})"  # A sentence typed with no spaces is several.
-    r"|\S{1,40}"
-)
 
 
 @dataclass(frozen=True)
@@ -82,7 +78,7 @@ def flagged_rows(model: "Classifier", probabilities: np.ndarray) -> np.ndarray:
 def spans_of_flagged(model: "Classifier", texts: Sequence[str]) -> list[list[Span]]:
     """As `abusive_spans`, for texts that are known to be flagged."""
     found: list[list[Span]] = [[] for _ in texts]
-    posts = [_passages(row, text) for row, text in enumerate(texts) if text.strip()]
+    posts = [_passages(row, words, text) for row, text in enumerate(texts) if (words := word_places(text))]
     studied = [post[0] for post in posts if len(post) == 1]
     long_posts = [post for post in posts if len(post) > 1]
     wholes = [[passage.without([]) for passage in post] for post in long_posts]
@@ -125,8 +121,7 @@ def masked(text: str, found: Iterable[Span]) -> str:
     return "".join(letters)
 
 
-def _passages(row: int, text: str) -> list[_Passage]:
-    words = [match.span() for match in _WORD.finditer(text)]
+def _passages(row: int, words: list[tuple[int, int]], text: str) -> list[_Passage]:
     return [
         _Passage(row, text, words[start : stop + PASSAGE_OVERLAP])
         for start, stop in spans(max(1, len(words) - PASSAGE_OVERLAP), PASSAGE_WORDS)

@@ -5,7 +5,7 @@ from itertools import product
 import numpy as np
 
 from classifier.decisions.policy import Policy
-from classifier.linear.regression import LinearScorer
+from classifier.linear.baseline import LinearScorer
 from classifier.manifest import Manifest
 from classifier.model import Classifier
 from kohate_core.labels import Labelled

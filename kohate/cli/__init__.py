@@ -13,6 +13,7 @@ from kohate.cli.evaluate import evaluate
 from kohate.cli.predict import predict
 from kohate.cli.serve import serve
 from kohate_core.errors import KohateError
+from kohate_core.runtime.gpu_faults import gpu_fault
 
 app = typer.Typer(
     help="Train a Korean hate-speech filter from a few hundred labels and a heap of raw comments.",
@@ -58,6 +59,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
             message = f"The disk is full ({error}). Free some space, and run the same command to go on."
         elif isinstance(error, KohateError | OSError):
             message = str(error)
+        elif fault := gpu_fault(error):
+            message = str(fault)
         else:
             raise
         print(f"kohate: {message}", file=sys.stderr)

@@ -9,6 +9,7 @@ from typing import Any, Unpack, cast
 
 import pyarrow as pa
 
+from classifier.manifest import model_folder
 from classifier.model import Classifier, Precision
 from classifier.prediction import Prediction, column_names
 from classifier.rules import Rules, RulesSource
@@ -21,6 +22,7 @@ from kohate_core.corpus.python_texts import checked_texts, is_pandas
 from kohate_core.errors import KohateError
 from kohate_core.runtime.progress import progress_bar
 from kohate_core.runtime.ranks import map_across_ranks, on_first_rank, rank, world_size
+from kohate_core.storage.inputs import refuse_inputs
 
 
 def predict(
@@ -44,8 +46,8 @@ def predict(
     """
     config = resolve(options)
     if out is not None:
-        inputs = [source, rules] if isinstance(rules, str | Path) else [source]
-        on_first_rank(lambda: check_output(out, inputs, overwrite))
+        folder = model.folder if isinstance(model, Classifier) else model_folder(model)
+        on_first_rank(lambda: _check_out(out, source, [folder, rules, options.get("recipe")], overwrite))
     loaded = None if rules is None else Rules.load(rules)
     classifier = _opened(model, precision)
     is_series = is_pandas(source) and cast(Any, source).ndim == 1
@@ -68,6 +70,12 @@ def predict(
     else:
         deque(batches(), maxlen=0)
     return {"rows": len(table), "labels": dict(labels), "actions": dict(actions)}
+
+
+def _check_out(out: str | Path, source: Source, other_inputs: list[object], overwrite: bool) -> None:
+    if str(out) != "-" and not Path(out).is_dir():
+        refuse_inputs([Path(out)], other_inputs)
+    check_output(out, [source], overwrite)
 
 
 def _opened(model: str | Path | Classifier, precision: Precision) -> Classifier:

@@ -44,6 +44,11 @@ def test_each_insult_is_found_although_removing_one_changes_nothing(model):
     assert answer.masked == "오늘 ** 경기 재밌었다. 배송이 *** 빨라요 **"
 
 
+def test_masking_leaves_tags_links_and_punctuation_as_they_are(model):
+    text = '<p class="a b">오늘<br>"{}"!!</p><a href="https://example.com">{}</a> https://example.com/a'
+    assert model.predict(text.format("병신", "멍 청 아"), mask=True)[0].masked == text.format("**", "* * *")
+
+
 def test_a_linear_model_marks_its_insult_first(tmp_path):
     assert marked(tiny_filter(tmp_path), "오늘 경기 병신 재밌었다") == ["병신"]
 

@@ -158,6 +158,8 @@ def test_a_text_that_normalises_to_a_training_text_was_seen(tmp_path):
     assert not tiny_filter(tmp_path).seen(texts).any()
     save_seen(["너 멍청아"], tmp_path)
     assert Classifier.load(tmp_path).seen(texts).tolist() == [True, True, True, False]
+    save_seen(["너 천재야"], tiny_filter(tmp_path / "teacher").folder)
+    assert Classifier.load(tmp_path).seen(texts).all()
 
 
 def test_a_full_gpu_is_not_a_damaged_model(model, monkeypatch):
