@@ -104,7 +104,7 @@ def test_two_ranks_train_the_same_weights_as_one(ranks, alone, tiny):
         assert_same_weights(ranks / "mlm/model.safetensors", tiny("electra") / "model.safetensors")
 
 
-def test_t8_an_early_stop_after_saves_leaves_a_whole_model(ranks):
+def test_an_early_stop_after_saves_leaves_a_whole_model(ranks):
     assert json.loads((ranks / "stopped/metrics.json").read_text())["steps"] == 4
     for file in ("stopped/model.safetensors", "mixtext/weights.safetensors", "textcnn/weights.safetensors"):
         assert all(weight.numel() and weight.isfinite().all() for weight in load_file(ranks / file).values())
@@ -116,7 +116,7 @@ def test_two_ranks_correct_a_model_on_the_harmless_examples(ranks):
     assert sum(each.label != "clean" for each in predicted) <= 3
 
 
-def test_t11_each_row_is_scored_once(ranks, alone):
+def test_each_row_is_scored_once(ranks, alone):
     found, expected = (read_jsonl(out / "predictions.jsonl") for out in (ranks, alone))
     assert len(found) == 11 and [row["text"] for row in found] == [row["text"] for row in expected]
     assert [row["scores"]["bad"] for row in found] == pytest.approx(
@@ -126,13 +126,13 @@ def test_t11_each_row_is_scored_once(ranks, alone):
     assert (found["n"], found["macro_f1"]) == (11, expected["macro_f1"])
 
 
-def test_a8_two_ranks_write_the_same_views_as_one(ranks, alone):
+def test_two_ranks_write_the_same_views_as_one(ranks, alone):
     assert (ranks / "views.jsonl").read_bytes() == (alone / "views.jsonl").read_bytes()
     assert sum(bool(row["edits"]) for row in read_jsonl(ranks / "views.jsonl")) > 3000
 
 
 @needs_deepspeed
-def test_t10_a_killed_zero_run_goes_on_on_two_ranks_or_on_one(tmp_path, tiny):
+def test_a_killed_zero_run_goes_on_on_two_ranks_or_on_one(tmp_path, tiny):
     settings = QUICK | {"mlm.fit.max_steps": 40, "mlm.fit.save_seconds": 0}
 
     def arguments(name):
@@ -187,3 +187,19 @@ def test_a_dead_rank_stops_the_launch_and_its_checkpoint_stays(tmp_path, tiny):
     psutil.Process(process.pid).children()[-1].kill()
     assert "SIGKILL" in process.communicate(timeout=120)[0] and process.returncode
     assert kohate.mlm(UNLABELED, tmp_path, model=tiny("bert"), settings=settings)["steps"] == 60
+
+
+def test_two_machines_train_the_same_weights_as_one(tmp_path, tiny):
+    settings = QUICK | {"mlm.fit.learning_rate": 1e-3}
+    launch = *launcher("multi_gpu"), "--num_machines", 2, "--main_process_ip", "127.0.0.1"
+    job = "-m", "kohate", "mlm", UNLABELED, "--model", tiny("bert"), "--out", tmp_path / "two"
+    machines = [start(*launch, "--machine_rank", n, *job, *set_flags(settings)) for n in range(2)]
+    try:
+        outputs = list(map(finish, machines))
+    finally:
+        for machine in machines:
+            if machine.poll() is None:
+                kill(machine)
+    assert ["step 6/6" in output for output in outputs] == [True, False]
+    kohate.mlm(UNLABELED, tmp_path / "one", model=tiny("bert"), settings=settings)
+    assert_same_weights(tmp_path / "two/model.safetensors", tmp_path / "one/model.safetensors")
