@@ -10,7 +10,9 @@ from classifier.text.letters import as_typed_in_korean
 _LETTER = "[가-힣ㄱ-ㅎ]"
 _COUNTERS = "년개명월일시분초살세위등번차회대만천백억원점부화편주층호배인병마권장잔끼탄기"
 # Syllables that are everyday words alone. A gap beside one of them needs no explaining.
-_WORDS = "이그저너넌난나내네니날널제전왜뭐뭘또더좀잘안못다꼭참딱막늘곧및첫몇한두세수것거게건걸때듯줄중적데뿐등할볼본될된와헐음응흠"
+_PRONOUNS = "이그저너넌난나내네니날널제전왜뭐뭘"
+_ADVERBS = "또더좀잘안못다꼭참딱막늘곧및"
+_WORDS = _PRONOUNS + _ADVERBS + "첫몇한두세수것거게건걸때듯줄중적데뿐등할볼본될된와헐음응흠"
 _PARTICLES = "은는이가을를의에도와과로만"
 
 # A word is rarely cut after its first syllable, or before its last, except to disguise it.

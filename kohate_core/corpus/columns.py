@@ -13,6 +13,7 @@ TEXT_NAMES = (
     ("comment", "sentence", "texts", "content", "comment_text", "텍스트", "댓글내용", "내용"),
 )
 LABEL_NAMES = (("label", "라벨"), ("labels", "레이블"))
+NO_HEADER = "If the file has no header row, name each of its columns, as in --set data.columns=id,text,label."
 
 
 class MissingColumnError(KohateError):
@@ -48,12 +49,14 @@ def find_column(columns: Sequence[str], ranks: Sequence[Sequence[str]], source: 
 
 def find_text_column(columns: Sequence[str], settings: DataSettings, source: str) -> str:
     asked = settings.text_column
+    if not asked and {"id", "text", "Comments"} <= set(columns):
+        return "text"  # In doccano's exports, the second holds the annotators' notes.
     if found := find_column(columns, [[asked]] if asked else TEXT_NAMES, source, "--text-column"):
         return found
     fault = f"no column '{asked}'" if asked else f"no column with a usual name ({', '.join(TEXT_NAMES[0])})"
     raise MissingColumnError(
         f"{source} has {fault}. Its columns are {listing(columns)}. Name the one that holds the comments "
-        "with --text-column NAME, or add a header row if the file has none."
+        f"with --text-column NAME. {NO_HEADER}"
     )
 
 

@@ -1,5 +1,6 @@
 """A file's format, its bytes and its lines."""
 
+import codecs
 import gzip
 import io
 from collections.abc import Iterator
@@ -9,17 +10,22 @@ from pathlib import Path
 from typing import BinaryIO, cast, get_args
 
 from kohate_core.corpus import limits
-from kohate_core.corpus.settings import DataSettings, Format
+from kohate_core.corpus.settings import DataSettings, Format, InputFormat
 from kohate_core.errors import KohateError
 
 FORMATS = get_args(Format)
-EXTENSIONS = ", ".join(f".{name}" for name in FORMATS)
+INPUT_FORMATS = get_args(InputFormat)
 SAMPLE_BYTES = 4_000_000
+ENCODINGS = ["utf_8", "cp949", "utf_16"]
 
 
-def format_of(path: Path) -> Format | None:
+def format_of(path: Path) -> InputFormat | None:
     extension = path.name.lower().removesuffix(".gz").rpartition(".")[2].replace("ndjson", "jsonl")
-    return cast(Format, extension) if extension in FORMATS and "." in path.name else None
+    return cast(InputFormat, extension) if extension in INPUT_FORMATS and "." in path.name else None
+
+
+def extensions(formats: tuple[str, ...]) -> str:
+    return ", ".join(f".{name}" for name in formats)
 
 
 @dataclass
@@ -51,47 +57,39 @@ class InputFile:
             return self.settings.encoding
         from charset_normalizer import from_bytes
 
-        # Real comments look like noise to the default threshold.
-        matches = from_bytes(
-            self._sample(),
-            threshold=float("inf"),
-            cp_isolation=["utf_8", "cp949", "utf_16"],
-            preemptive_behaviour=False,
-        )
-        if not matches:
-            raise KohateError(
-                f"{self.name} is not UTF-8, CP949 or UTF-16 text: it is binary, damaged or in another "
-                "encoding. Save it as UTF-8, or name its encoding with --encoding."
-            )
-        # One short UTF-8 comment can be valid CP949 too, and may even score better as such.
-        return min(matches, key=lambda match: match.encoding != "utf_8").encoding
-
-    def _sample(self) -> bytes:
-        """The file's start, cut at a line's end so that no character is cut in half."""
         with self.open() as stream:
-            head = stream.read(SAMPLE_BYTES)
-            if not stream.read(1):
-                return head
-        if (wide := max(head.rfind(b"\n\0"), head.rfind(b"\0\n"))) >= 0:
-            return head[: (wide + 2) // 2 * 2]
-        if (end := max(head.rfind(b"\n"), head.rfind(b"\r"))) < SAMPLE_BYTES - limits.LINE_CHARACTERS:
-            raise self._too_long(head.count(b"\n") + 1)
-        return head[:end]
+            # Ending at a line's end cuts no character in half.
+            head = stream.read(SAMPLE_BYTES) + stream.readline(SAMPLE_BYTES)
+            head += stream.read(len(head) % 2 if head.startswith(codecs.BOM_UTF16_LE) else 0)
+        # Real comments look like noise to the default threshold, and short UTF-8 can be valid CP949 too.
+        matches = from_bytes(head, threshold=float("inf"), cp_isolation=ENCODINGS, preemptive_behaviour=False)
+        return min((match.encoding for match in matches), key=ENCODINGS.index, default="utf_8")
 
-    def _too_long(self, line: int) -> KohateError:
-        return self.fault(
-            line,
-            f"the line is too long (the limit is {limits.TEXT_CHARACTERS:,} characters for a text and "
-            f"{limits.LINE_CHARACTERS:,} for a line). Put each comment on a line of its own.",
+    def text(self, newline: str = "") -> io.TextIOWrapper:
+        """Undecodable bytes become lone surrogates, which lets a message name their line."""
+        return io.TextIOWrapper(self.open(), self.encoding, "surrogateescape", newline=newline)
+
+    @cached_property
+    def _newline(self) -> str:
+        """A lone CR ends lines in files from old Macs. In any other file it is part of a comment."""
+        with self.text() as stream:
+            first, more = stream.readline(limits.LINE_CHARACTERS), stream.read(10_000)
+        return (
+            ""
+            if first.endswith("\r") and 4 * (more.count("\r") - more.count("\r\n")) >= more.count("\n")
+            else "\n"
         )
 
     def lines(self) -> Iterator[str]:
-        """Lines with their endings. Only CR and LF end a line: U+2028 and U+0085 are text."""
-        # Undecodable bytes become lone surrogates, which lets the message name their line.
-        with io.TextIOWrapper(self.open(), self.encoding, "surrogateescape", newline="") as stream:
+        """Lines with their endings. U+2028 and U+0085 are text, and end no line."""
+        with self.text(self._newline) as stream:
             for number, line in enumerate(iter(partial(stream.readline, limits.LINE_CHARACTERS + 1), ""), 1):
                 if len(line) > limits.LINE_CHARACTERS:
-                    raise self._too_long(number)
+                    raise self.fault(
+                        number,
+                        f"the line is too long (the limit is {limits.TEXT_CHARACTERS:,} characters for a "
+                        f"text and {limits.LINE_CHARACTERS:,} for a line). Put one comment on each line.",
+                    )
                 if "\0" in line:
                     raise self.fault(
                         number,
@@ -101,8 +99,8 @@ class InputFile:
                 if not is_unicode(line):
                     raise self.fault(
                         number,
-                        f"{line[:40]!r} is not {self.encoding} text. "
-                        "Save the file as UTF-8, or name its encoding with --encoding.",
+                        f"{line[:40]!r} is not {self.encoding} text: the file is binary, damaged or in "
+                        "another encoding. Save it as UTF-8, or name its encoding with --encoding.",
                     )
                 yield line.removeprefix("\ufeff") if number == 1 else line
 

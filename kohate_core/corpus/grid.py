@@ -28,17 +28,27 @@ class Row(NamedTuple):
 
 
 def find_header(head: Sequence[Row], file: InputFile) -> Row | None:
-    """The first row with a known column name. A lone `댓글` above a wider header is a title."""
-    known = known_names(file.settings)
+    """The first row with a known column name, or else `data.columns` as line 0, where that fits the rows.
+
+    A lone `댓글` above a wider header is a title.
+    """
+    known, given = known_names(file.settings), list(file.settings.columns)
     named = [row for row in head if known.intersection(map(duplicate_key, row.cells))]
-    return min(named, key=lambda row: header_rank(row, head), default=None)
+    header = min(named, key=lambda row: header_rank(row, head), default=None)
+    filled = [row for row in head if row.filled]
+    # The setting serves every input of a command, and the others may have headers, or no columns.
+    if not given or sum(len(row.cells) == len(given) for row in filled) <= 0.75 * len(filled):
+        return header
+    if header and (header == filled[0] or len(known.intersection(map(duplicate_key, header.cells))) > 1):
+        return header
+    return Row(0, given)
 
 
 def header_rank(row: Row, head: Sequence[Row]) -> tuple[bool, int, int]:
     """Lower is likelier: first a row that heads several columns, then an earlier one, then a wider one."""
     below = [len(other.cells) > 1 for other in head if other.line > row.line and other.cells]
     heads_columns = row.filled > 1 and 2 * sum(below) > len(below)
-    return not heads_columns, row.line, -row.filled
+    return not heads_columns, row.line or HEAD_ROWS + 1, -row.filled
 
 
 def grid_batches(rows: Iterable[Row], file: InputFile) -> Iterator[pa.Table]:
@@ -49,13 +59,13 @@ def grid_batches(rows: Iterable[Row], file: InputFile) -> Iterator[pa.Table]:
         raise KohateError(f"{file.name} is empty, or starts with empty rows. Put a header in its first row.")
     names = column_names(header.cells, file.settings, file.name)
     find_text_column(names, file.settings, file.name)
-    above = head.index(header)
+    above = head.index(header) if header.line else 0
     file.skipped_rows += above
     if titles := sum(bool(row.filled) for row in head[:above]):
         log.warning(f"{file.name}: the header is on line {header.line}. Skipped {titles} title row(s) above.")
     schema = pa.schema([(name, pa.string()) for name in names])
     yield schema.empty_table()
-    for batch in batched(_aligned(chain(head[above + 1 :], rest), header, file)):
+    for batch in batched(_aligned(chain(head[above + 1 :] if header.line else head, rest), header, file)):
         yield pa.table([pa.array(column, pa.string()) for column in zip(*batch, strict=True)], schema=schema)
 
 
@@ -90,5 +100,6 @@ def _aligned(rows: Iterable[Row], header: Row, file: InputFile) -> Iterator[list
     if short_rows:
         log.warning(
             f"{file.name}: {short_rows:,} row(s) have fewer cells than the header, first on line "
-            f"{first_short}. Their last cells are read as empty."
+            f"{first_short}. Their last cells are read as empty. If a comment has a line break there, put "
+            "double quotes around it."
         )

@@ -1,14 +1,12 @@
 """A table's label columns as a matrix of targets."""
 
-from collections import Counter
 from dataclasses import replace
-from functools import cache
 
 import numpy as np
 
 from kohate_core.corpus import limits, spelling
-from kohate_core.corpus.cells import column_text
 from kohate_core.corpus.columns import LABEL_NAMES, MissingColumnError, find_column, listing
+from kohate_core.corpus.label_cells import RowLabels, clean_among, from_flags, from_names, tidied_cells
 from kohate_core.corpus.settings import DataSettings
 from kohate_core.corpus.spelling import label_key
 from kohate_core.corpus.table import Table
@@ -16,8 +14,7 @@ from kohate_core.errors import KohateError, nearest_hint
 from kohate_core.labels import Labelled, LabelSpace
 from kohate_core.runtime.progress import log
 
-RowLabels = list[tuple[str, ...] | None]
-"""For each row its labels as spelled, or None where it is unlabeled."""
+ADDED_CLEAN_LABEL = "clean"
 
 
 def has_labels(table: Table, settings: DataSettings) -> bool:
@@ -27,24 +24,31 @@ def has_labels(table: Table, settings: DataSettings) -> bool:
         if settings.label_column:
             log.warning(f"Reading no labels. {error}")
         return False
-    return any(any(_cells(table, column, settings, None)) for column in columns)
+    return any(set(tidied_cells(table, column, settings, None)) - {"", "[]"} for column in columns)
 
 
 def read_labels(table: Table, settings: DataSettings, space: LabelSpace | None = None) -> Labelled:
-    """The rows that have a label, in order. With `space`, labels are mapped onto it."""
+    """The rows that have a label, in order. With `space`, labels are mapped onto it.
+
+    A multi-label file with no name for its harmless rows gets the label `clean` for them.
+    """
     columns = label_columns(table, settings, space)
     if len(columns) > 1:
-        labels, found = _from_flags(table, columns, settings), LabelSpace(tuple(columns), multi_label=True)
+        labels = from_flags(table, columns, settings, space)
+        found = LabelSpace(tuple(columns), multi_label=True)
     else:
-        labels, found = _from_names(table, columns[0], settings, space)
-    rows = [row for row, names in enumerate(labels) if names is not None]
-    if not rows:
+        labels, found = from_names(table, columns[0], settings, space)
+    rows = []
+    if found.names or (space and () in labels):
+        space = _with_clean_label(space or _new_space(found, labels, settings, table.name), settings)
+        labels = _with_empty_rows_settled(
+            labels, space, clean_among(found.names, settings, space), table.name
+        )
+        rows = [row for row, names in enumerate(labels) if names is not None]
+    if not space or not rows:
         raise KohateError(
             f"{table.name} has no labels in {listing(columns)}. Fill them in, or use --label-column."
         )
-    if space is None:
-        space = replace(found, clean=spelling.usual_clean_label(found.names, found.multi_label))
-    space = _with_clean_label(space, settings)
     texts = [text for text, names in zip(table.texts, labels, strict=True) if names is not None]
     return Labelled(texts, _targets(labels, space, table.name)[rows], space, np.array(rows, dtype=np.int64))
 
@@ -69,8 +73,11 @@ def label_columns(table: Table, settings: DataSettings, space: LabelSpace | None
                 f"'{table.text_column}' holds the comments. Give --label-column another column."
             )
         return columns
-    if space and space.multi_label and all(flags := [find((name,)) or "" for name in space.names]):
-        return flags
+    if space and space.multi_label:
+        # Harmless rows need no column of their own.
+        flags = [find((name,)) or "" for name in space.names if name != space.clean or find((name,))]
+        if len(flags) > 1 and all(flags):
+            return flags
     if usual := find(*LABEL_NAMES):
         return [usual]
     raise MissingColumnError(
@@ -79,67 +86,30 @@ def label_columns(table: Table, settings: DataSettings, space: LabelSpace | None
     )
 
 
-def _cells(table: Table, column: str, settings: DataSettings, space: LabelSpace | None) -> list[str]:
-    """A column's tidied cells, with the usual spellings of "no label" emptied."""
-    meant = map(label_key, filter(None, [settings.clean_label, *(space.names if space else ())]))
-    no_label = spelling.NO_LABEL.difference(meant)
-    cells = column_text(table.arrow[column]).to_pylist()
-    tidied = {cell: "" if label_key(cell) in no_label else spelling.tidy(cell) for cell in set(cells)}
-    if emptied := sorted(cell for cell, label in tidied.items() if spelling.tidy(cell) and not label):
-        log.warning(f"{table.name}: {listing(emptied)} in the column '{column}' is read as no label.")
-    return [tidied[cell] for cell in cells]
-
-
-def _from_flags(table: Table, columns: list[str], settings: DataSettings) -> RowLabels:
-    """People often mark only the ones, so a blank beside a filled cell is 0."""
-    cells = [_cells(table, column, settings, None) for column in columns]
-    for column, values in zip(columns, cells, strict=True):
-        if odd := [value for value in dict.fromkeys(values) if value.casefold() not in spelling.FLAGS]:
-            raise KohateError(
-                f"{table.name}, row {values.index(odd[0]) + 1}: '{column}' is {odd[0][:60]!r}. Several label "
-                "columns must each hold 0 or 1. Mend the cell, or give --label-column one column of names."
-            )
-
-    @cache
-    def marked(row: tuple[str, ...]) -> tuple[str, ...]:
-        return tuple(name for name, cell in zip(columns, row, strict=True) if spelling.FLAGS[cell.casefold()])
-
-    return [marked(row) if any(row) else None for row in zip(*cells, strict=True)]
-
-
-def _from_names(
-    table: Table, column: str, settings: DataSettings, space: LabelSpace | None
-) -> tuple[RowLabels, LabelSpace]:
-    cells = _cells(table, column, settings, space)
-    counts = Counter(filter(None, cells))
-    multi_label = space.multi_label if space else settings.multi_label
-    if multi_label is None:
-        multi_label = spelling.are_lists(counts)
-        if not multi_label and (joined := [cell for cell in counts if len(spelling.split_list(cell)) > 1]):
-            log.warning(
-                f"{table.name}: {listing(joined, 1)} is read as one class. "
-                "If it is a list of labels, pass --set data.multi_label=true."
-            )
-    whole = set(map(label_key, space.names if space else ()))
-
-    def parse(cell: str) -> list[str]:
-        if label_key(cell) in whole:
-            return [cell]
-        if multi_label:
-            return spelling.split_list(cell)
-        return [cell] if (items := spelling.bracketed_list(cell)) is None else items
-
-    parsed = {cell: tuple(parse(cell)) for cell in counts}
-    spellings = Counter[str]()
-    for cell, names in parsed.items():
-        spellings.update(dict.fromkeys(names, counts[cell]))
-    found = spelling.choose_names(spellings)
-    if len(found) > limits.CLASSES:
+def _new_space(found: LabelSpace, labels: RowLabels, settings: DataSettings, source: str) -> LabelSpace:
+    names, clean = found.names, spelling.usual_clean_label(found.names, found.multi_label)
+    if len(names) > limits.CLASSES:
         raise KohateError(
-            f"{table.name} has {len(found):,} different labels in '{column}' ({listing(found, 3)}), and the "
-            f"limit is {limits.CLASSES:,}. Name the column of classes with --label-column NAME."
+            f"{source} has {len(names):,} different labels ({listing(names, 3)}), and the limit is "
+            f"{limits.CLASSES:,}. Merge rare labels, or name the column of classes with --label-column NAME."
         )
-    return [parsed.get(cell) for cell in cells], LabelSpace(found, multi_label)
+    is_unnamed = clean is None and settings.clean_label in (None, ADDED_CLEAN_LABEL)
+    if found.multi_label and is_unnamed and () in labels and ADDED_CLEAN_LABEL not in map(label_key, names):
+        return LabelSpace((*names, ADDED_CLEAN_LABEL), multi_label=True, clean=ADDED_CLEAN_LABEL)
+    return replace(found, clean=clean)
+
+
+def _with_empty_rows_settled(
+    labels: RowLabels, space: LabelSpace, names_clean: bool, source: str
+) -> RowLabels:
+    """A row with an empty list is harmless, unless the file has another way to say so."""
+    if not (empty := labels.count(())):
+        return labels
+    meaning: tuple[str, ...] | None = (space.clean,) if space.clean else ()
+    if names_clean or not space.multi_label:
+        meaning = None
+        log.warning(f"{source}: {empty:,} row(s) have none of the labels, and are read as not labelled yet.")
+    return [meaning if names == () else names for names in labels]
 
 
 def _with_clean_label(space: LabelSpace, settings: DataSettings) -> LabelSpace:

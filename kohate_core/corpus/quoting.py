@@ -10,7 +10,8 @@ from kohate_core.corpus.files import InputFile
 from kohate_core.corpus.grid import Row
 from kohate_core.runtime.progress import log
 
-_PLAIN_QUOTES = "--set data.quoting=false"
+# CSV has a standard for quotes. Files with these delimiters come with and without quoting.
+_EITHER_WAY = "\t|"
 
 
 @dataclass
@@ -33,10 +34,10 @@ class Splitter:
             return returned.popleft() if returned else next(source, "")
 
         def recorded(taken: list[str]) -> Iterator[str]:
-            yield taken[0]
+            yield _hiding_returns(taken[0])
             for line in iter(next_line, ""):
                 taken.append(line)
-                yield line
+                yield _hiding_returns(line)
 
         for line in iter(next_line, ""):
             taken = [line]
@@ -61,12 +62,12 @@ class Splitter:
                 csv.reader(lines, delimiter=self.delimiter, strict=True, skipinitialspace=self.padded)
             )
         except csv.Error:
-            may_be_text = self.delimiter == "\t" or (len(taken) == 1 and self._is_whole_row(taken[0]))
-            if self.width and (self.file.settings.quoting or not may_be_text):
+            may_be_text = self.delimiter in _EITHER_WAY or (len(taken) == 1 and self._is_whole_row(taken[0]))
+            if self.width and not may_be_text:
                 raise self.file.fault(
                     number,
                     f"a quote in {taken[0][:60]!r} does not close at the end of its cell. Write one inside "
-                    f'a quoted cell as "", or pass {_PLAIN_QUOTES} if the file quotes no cells.',
+                    'a quoted cell as "", and put quotes around the whole cell.',
                 ) from None
             self.evidence[False] += 1
             return None
@@ -74,28 +75,33 @@ class Splitter:
             self.evidence[False] += 1
             return None
         if len(taken) > 1 or any('"' in cell or self.delimiter in cell for cell in cells):
-            self.evidence[cells != self._plain(taken[0])] += 1
-        return cells
+            self.evidence[cells != self._plain(_hiding_returns(taken[0]))] += 1
+        return [cell.replace("\0", "\r") for cell in cells]
 
     def _is_whole_row(self, line: str) -> bool:
         return line.count(self.delimiter) + 1 == self.width
 
     def _merges_rows(self, taken: list[str], number: int) -> bool:
         """Whether a quote that opens one comment was closed by a quote that ends a later one."""
-        if self.delimiter != "\t" or self.file.settings.quoting or not all(map(self._is_whole_row, taken)):
+        if self.delimiter not in _EITHER_WAY or not all(map(self._is_whole_row, taken)):
             return False
         if self.file.has_utf8_mark:
             # Our own files have the mark, and are always quoted.
             log.warning(
                 f"{self.file.name}: lines {number} to {number + len(taken) - 1} are read as one quoted row. "
-                f"If they are separate rows, pass {_PLAIN_QUOTES}."
+                "If they are separate rows, delete the quote that opens the first."
             )
         return not self.file.has_utf8_mark
 
     def file_is_quoted(self) -> bool:
-        """CSV has a standard. Tab-separated files come both ways, so their rows vote."""
-        if self.file.settings.quoting is not None:
-            return self.file.settings.quoting
-        if self.delimiter == "\t":
-            deque(self.rows(self.file.lines()), maxlen=0)
-        return self.delimiter != "\t" or self.evidence[True] >= self.evidence[False]
+        """The rows vote, where the delimiter leaves it open."""
+        if self.delimiter not in _EITHER_WAY:
+            return True
+        deque(self.rows(self.file.lines()), maxlen=0)
+        return self.evidence[True] >= self.evidence[False]
+
+
+def _hiding_returns(line: str) -> str:
+    """The csv module ends a row at any CR. One inside a line passes as NUL, which no line holds."""
+    body = line.rstrip("\r\n")
+    return body.replace("\r", "\0") + line[len(body) :]

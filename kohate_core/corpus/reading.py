@@ -1,5 +1,6 @@
 """The one reader: any source becomes a memory-mapped table."""
 
+import json
 import os
 import shutil
 import sys
@@ -16,11 +17,12 @@ import pyarrow.compute as pc
 
 from kohate_core.corpus import limits, typed
 from kohate_core.corpus.cells import column_text
-from kohate_core.corpus.columns import LABEL_NAMES, column_names, find_text_column
+from kohate_core.corpus.columns import LABEL_NAMES, MissingColumnError, column_names, find_text_column
 from kohate_core.corpus.delimited import delimited_batches, plain_batches
-from kohate_core.corpus.files import EXTENSIONS, InputFile, format_of
-from kohate_core.corpus.jsonl import jsonl_batches
-from kohate_core.corpus.settings import DataSettings, Format
+from kohate_core.corpus.files import INPUT_FORMATS, InputFile, extensions, format_of
+from kohate_core.corpus.garbled import check_readable
+from kohate_core.corpus.jsonl import json_batches, jsonl_batches
+from kohate_core.corpus.settings import DataSettings, InputFormat
 from kohate_core.corpus.store import scratch_file, spill
 from kohate_core.corpus.table import Table
 from kohate_core.corpus.workbook import workbook_batches
@@ -67,11 +69,17 @@ def _read_address(address: str, settings: DataSettings) -> Table:
         return _read_file(InputFile(path, name, settings), piped=address == "-")
     except FileNotFoundError:
         raise KohateError(f"There is no file {name}. Check the path.") from None
+    except UnicodeEncodeError as error:
+        place = error.object[max(0, error.start - 20) : error.end]
+        raise KohateError(
+            f"{name} has a broken character in {place!r}, such as half of an emoji. "
+            "Delete it, or name the file's encoding with --encoding."
+        ) from None
     except UnicodeError as error:
         raise KohateError(f"Cannot decode {name}: {error}. Name its encoding with --encoding.") from None
     except OSError as error:
         raise KohateError(f"Cannot read {name}: {error}. Check the file, and the space in TMPDIR.") from None
-    except (EOFError, zlib.error, pa.ArrowException) as error:
+    except (EOFError, zlib.error, pa.ArrowException, json.JSONDecodeError) as error:
         raise KohateError(f"{name} is damaged or cut short ({error}). Export or copy it again.") from None
 
 
@@ -84,15 +92,16 @@ def _read_file(file: InputFile, piped: bool) -> Table:
             file, kind = replace(file, path=stack.enter_context(_spooled(stream))), kind or "txt"
         if kind is None:
             raise KohateError(
-                f"Cannot tell the format of {file.name}. Save it as one of {EXTENSIONS}, "
+                f"Cannot tell the format of {file.name}. Save it as one of {extensions(INPUT_FORMATS)}, "
                 "or pass --set data.input_format=FORMAT."
             )
         with file.open() as stream:
             if not stream.peek(1):  # type: ignore[attr-defined]
                 raise KohateError(f"{file.name} is empty. Check the path, or the step that wrote it.")
-            if file.gzipped and kind in ("parquet", "xlsx"):
+            if file.gzipped and kind in ("parquet", "xlsx", "xls"):
                 file = replace(file, path=stack.enter_context(_spooled(stream)))
         table = _assemble(_file_batches(file, kind), file.name, file.settings)
+    check_readable(table)
     if file.skipped_rows:
         log.info(f"{file.name}: read {len(table):,} rows, and skipped {file.skipped_rows:,} with no data.")
     return replace(table, skipped_rows=file.skipped_rows)
@@ -109,10 +118,16 @@ def _spooled(stream: BinaryIO) -> Iterator[Path]:
         path.unlink(missing_ok=True)
 
 
-def _file_batches(file: InputFile, kind: Format) -> Iterator[pa.Table]:
+def _file_batches(file: InputFile, kind: InputFormat) -> Iterator[pa.Table]:
     if kind in ("csv", "tsv"):
         return delimited_batches(file, "," if kind == "csv" else "\t")
-    readers = {"jsonl": jsonl_batches, "parquet": typed.parquet_batches, "xlsx": workbook_batches}
+    readers = {
+        "jsonl": jsonl_batches,
+        "parquet": typed.parquet_batches,
+        "xlsx": workbook_batches,
+        "xls": workbook_batches,
+        "json": json_batches,
+    }
     return readers.get(kind, plain_batches)(file)
 
 
@@ -122,12 +137,21 @@ def _assemble(batches: Iterable[pa.Table], name: str, settings: DataSettings) ->
         raise KohateError(f"{name} is empty. Check the path, or the step that wrote it.")
     names = column_names(first.column_names, settings, name)
     is_only_choice = len(names) == 1 and "string" in str(first[0].type) and names[0] not in LABEL_NAMES[0]
-    text_column = names[0] if is_only_choice else find_text_column(names, settings, name)
+    text_column = names[0] if is_only_choice else _text_column(names, first.schema.types, settings, name)
     arrow = spill(_checked(chain([first], rest), names, text_column, name))
     # Spreadsheets export their blank margins as columns with no name and no content.
     unnamed = (column for position, column in enumerate(names, 1) if column == f"column_{position}")
     margins = [column for column in unnamed if column != text_column and _is_blank(arrow[column])]
     return Table(name, arrow.drop_columns(margins), text_column)
+
+
+def _text_column(names: list[str], types: list[pa.DataType], settings: DataSettings, source: str) -> str:
+    """A list of replies named `comments` is no rival to a column of texts."""
+    flat = [name for name, kind in zip(names, types, strict=True) if not pa.types.is_nested(kind)]
+    try:
+        return find_text_column(flat, settings, source)
+    except MissingColumnError:
+        return find_text_column(names, settings, source)
 
 
 def _is_blank(column: Any) -> bool:
@@ -142,7 +166,10 @@ def _checked(
     for batch in batches:
         columns = batch.columns
         if pa.types.is_nested(kind := columns[position].type) or "binary" in str(kind):
-            raise KohateError(f"{name}: '{text_column}' holds {kind}, not text. Use --text-column NAME.")
+            raise KohateError(
+                f"{name}: '{text_column}' holds {str(kind)[:100]}, not text. Flatten nested data to one row "
+                "for each comment, or name another column with --text-column NAME."
+            )
         missing += columns[position].null_count
         columns[position] = column_text(columns[position])
         lengths = pc.utf8_length(columns[position])

@@ -3,11 +3,12 @@
 import io
 from typing import Any, Literal
 
-from pydantic import field_validator
+from pydantic import ValidationInfo, field_validator
 
 from kohate_core.settings import Settings
 
 Format = Literal["txt", "csv", "tsv", "jsonl", "parquet", "xlsx"]
+InputFormat = Literal[Format, "json", "xls"]
 
 
 class DataSettings(Settings):
@@ -15,27 +16,27 @@ class DataSettings(Settings):
     """The column that holds the comments. Usual names, such as `text` and `댓글`, need no setting."""
     label_column: tuple[str, ...] = ()
     """The column that holds the labels, or several 0/1 columns. `label` and `라벨` need no setting."""
+    columns: tuple[str, ...] = ()
+    """Names for the columns of a file that has no header, such as `id,text,label`."""
     clean_label: str | None = None
     """The label of harmless text. Usual names, such as `clean` and `정상`, need no setting."""
     multi_label: bool | None = None
     """Whether a label cell such as `a,b` is a list. Unset, it is when a part recurs in another cell."""
     encoding: str | None = None
     """The encoding of text files. UTF-8, CP949 and UTF-16 need no setting."""
-    quoting: bool | None = None
-    """Whether `"` quotes the cells of a CSV or TSV file, or is plain text. Unset, the file decides."""
     sheet: str | None = None
     """The sheet to read, where several sheets of a workbook hold comments."""
-    input_format: Format | None = None
+    input_format: InputFormat | None = None
     """The format of standard input (unset: txt), and of files whose extension names none."""
     output_format: Format = "jsonl"
     """The format of standard output."""
 
-    @field_validator("label_column", mode="before")
+    @field_validator("label_column", "columns", mode="before")
     @classmethod
-    def _split_names(cls, value: Any) -> Any:
+    def _split_names(cls, value: Any, info: ValidationInfo) -> Any:
         given = value if isinstance(value, list | tuple) else [] if value is None else [value]
         names = (name.strip() for item in given for name in str(item).split(","))
-        return tuple(dict.fromkeys(filter(None, names)))
+        return tuple(names if info.field_name == "columns" and value else dict.fromkeys(filter(None, names)))
 
     @field_validator("encoding")
     @classmethod

@@ -1,24 +1,20 @@
-"""How people spell labels, lists of labels, and no label at all."""
+"""How people spell labels, and no label at all."""
 
-import ast
-import json
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
 
-from kohate_core.corpus.cells import cell_text
 from kohate_core.hangul import INVISIBLE, nfc
 
-NO_LABEL = {"", "na", "n/a", "#n/a", "nan", "null", "<na>", "\\n", "-", "?"}
+NO_LABEL = {"", "na", "n/a", "#n/a", "nan", "null", "<na>", "\\n", "-", "?", "??", "???"}
+NO_LABEL |= {"unlabeled", "unlabelled", "todo", "tbd", "미분류", "미정", "미작업"}
 FLAGS = dict.fromkeys(["1", "true", "yes", "y"], True) | dict.fromkeys(["0", "false", "no", "n", ""], False)
 _CLEAN_WORDS = re.compile(
     r"clean|none|normal|ok|false|no|(not|non|no)[ _-]?(hate|hateful|hate[ _-]speech|toxic|offensive|abusive)?"
     r"|정상|클린|비혐오|비악플|선플|없음"
 )
-_WHOLE_NUMBER = re.compile(r"(-?[0-9]+)\.0+")
+_WHOLE_NUMBER = re.compile(r"(-?[0-9]+)(?:\.0+)?(?:[eE]\+0+)?")
 _FULL_WIDTH = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)}
-_SEPARATOR = re.compile(r"[,;|]")
 _INVISIBLE = re.compile(f"[{INVISIBLE}]")
 
 
@@ -49,27 +45,3 @@ def usual_clean_label(names: Sequence[str], multi_label: bool) -> str | None:
         return "0"
     found = [name for name in names if _CLEAN_WORDS.fullmatch(label_key(name))]
     return found[0] if len(found) == 1 else None
-
-
-def bracketed_list(cell: str) -> list[str] | None:
-    """The items of a list written as JSON, or as pandas writes one."""
-    if cell.startswith("[") and cell.endswith("]"):
-        for parse in (json.loads, lambda text: ast.literal_eval(text.replace("' '", "', '"))):
-            with suppress(ValueError, SyntaxError, RecursionError, TypeError):
-                if isinstance(items := parse(cell), list):
-                    return [text for item in items if (text := tidy(cell_text(item)))]
-    return None
-
-
-def split_list(cell: str) -> list[str]:
-    if (items := bracketed_list(cell)) is not None:
-        return items
-    return [part for part in map(tidy, _SEPARATOR.split(cell.strip("[]"))) if part]
-
-
-def are_lists(cells: Collection[str]) -> bool:
-    """`a,b` beside `a` is a list. On its own it is one class with a comma in its name."""
-    if any(bracketed_list(cell) is not None for cell in cells):
-        return True
-    lists = {frozenset(map(label_key, split_list(cell))) for cell in cells}
-    return any(count > 1 for count in Counter(part for parts in lists for part in parts).values())

@@ -18,8 +18,14 @@ def parquet_batches(file: InputFile) -> Iterator[pa.Table]:
     from pyarrow.parquet import ParquetFile
 
     with ParquetFile(file.path) as parquet:
-        batches = (pa.Table.from_batches([batch]) for batch in parquet.iter_batches(BATCH_ROWS))
+        batches = map(_validated, parquet.iter_batches(BATCH_ROWS))
         yield from _with_class_names(batches, parquet.schema_arrow)
+
+
+def _validated(batch: pa.RecordBatch) -> pa.Table:
+    """Arrow trusts a file's strings to be UTF-8, so damage would otherwise surface in some later stage."""
+    batch.validate(full=True)
+    return pa.Table.from_batches([batch])
 
 
 def load_dataset(address: str) -> Any:

@@ -28,7 +28,8 @@ def workbook_batches(file: InputFile) -> Iterator[pa.Table]:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
-        _survey(file.path, file.name)
+        if zipfile.is_zipfile(file.path):
+            _survey(file.path, file.name)
         with file.path.open("rb") as stream:
             book = CalamineWorkbook.from_filelike(stream)
         yield from grid_batches(_rows(book, _choose_sheet(book, file)), file)
@@ -79,6 +80,8 @@ def _rows(book: Any, name: str) -> Iterator[Row]:
 
 def _choose_sheet(book: Any, file: InputFile) -> str:
     names, asked = book.sheet_names, file.settings.sheet
+    if not names:
+        raise KohateError(f"{file.name} has no sheets, or is damaged. Save it again as .xlsx.")
     # The setting serves every input of a command, and the others may have just one sheet.
     if len(names) == 1:
         return names[0]

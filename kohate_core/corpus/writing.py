@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, BinaryIO, cast
 import pyarrow as pa
 
 from kohate_core.corpus.cells import column_text, json_bytes
-from kohate_core.corpus.files import EXTENSIONS, format_of
+from kohate_core.corpus.files import FORMATS, extensions, format_of
 from kohate_core.corpus.formulas import guard
 from kohate_core.corpus.settings import DataSettings, Format
 from kohate_core.corpus.store import BATCH_ROWS
@@ -70,9 +70,11 @@ def write_table(out: Path | str, batches: Iterable[pa.Table], settings: DataSett
 
 
 def _output_format(path: Path) -> Format:
-    if kind := format_of(path):
-        return kind
-    raise KohateError(f"Cannot tell which format to write {path} in. End its name with one of {EXTENSIONS}.")
+    if (kind := format_of(path)) in FORMATS:
+        return cast(Format, kind)
+    raise KohateError(
+        f"Cannot tell which format to write {path} in. End its name with one of {extensions(FORMATS)}."
+    )
 
 
 def _write_delimited(stream: BinaryIO, batches: Iterable[pa.Table], delimiter: str) -> None:

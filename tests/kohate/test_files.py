@@ -1,163 +1,184 @@
-"""Files as people save them, through every command that reads one."""
+"""No command that writes loses a file of the user's, of another command's, or one that it reads."""
 
-import unicodedata
+import shutil
+from functools import cache
 
 import pytest
-import xlsxwriter
+import tomli_w
 
-from tests.support import LABELLED, QUICK, read_csv, read_jsonl, set_flags, write_csv
+import kohate
+from kohate import KohateError
+from tests.support import LABELLED, ROOT, TEST, read_csv, write_csv
 
-AWKWARD = [
-    "똠양꿍 맛집",
-    '"진짜 별로다',
-    'A/S "최악", 1/10점',
-    "줄\n바꿈",
-    "문단\u2028기호",
-    "=1+1",
-    "@여러분",
-    "007",
-    "NA",
-]
-ROWS = [*(tuple(row.values()) for row in read_csv(LABELLED)[::4]), *((text, "clean") for text in AWKWARD)]
-# Those that CP949 can hold.
-ROWS = [row for row in ROWS if row[0].encode("cp949", "ignore").decode("cp949") == row[0]]
+LINEAR = {"train.classifier": "linear"}
+NO_CHECKS = {"report.checks": False}
+FOLDER_COMMANDS = ["run", "train", "mlm", "embed", "evaluate", "calibrate", "export", "study"]
 
 
-def quoted(cell, separator):
-    return (
-        f'"{cell.replace(chr(34), chr(34) * 2)}"'
-        if any(mark in cell for mark in (separator, '"', "\n"))
-        else cell
-    )
+@pytest.fixture(scope="module")
+def call(tmp_path_factory, tiny, trained):
+    """Run a command by name. Another `source` makes another result."""
+
+    def study(source, out, **options):
+        task = {"train": str(LABELLED), "test": str(source)}
+        spec = {"tasks": {"sample": task}, "labels_per_class": [20], "seeds": [0], "recipe": "offline"}
+        path = tmp_path_factory.mktemp("spec") / "spec.toml"
+        path.write_text(tomli_w.dumps(spec | {"methods": {"linear": LINEAR}}))
+        kohate.study(path, out, **options)
+
+    commands = {
+        "run": lambda source, out, **options: kohate.run(
+            LABELLED, out, test=source, recipe="offline", settings=LINEAR | NO_CHECKS, **options
+        ),
+        "train": lambda source, out, **options: kohate.train(source, out, classifier="linear", **options),
+        "mlm": lambda source, out, **options: kohate.mlm(
+            source, out, model=tiny("bert"), max_steps=1, **options
+        ),
+        "embed": lambda source, out, **options: kohate.embed(
+            source, out, settings={"embed.buckets": 100, "embed.width": 4, "embed.epochs": 1}, **options
+        ),
+        "evaluate": lambda source, out, **options: kohate.evaluate(
+            trained("linear"), source, out, settings=NO_CHECKS, **options
+        ),
+        "calibrate": lambda source, out, **options: kohate.calibrate(
+            trained("linear"), source, out, **options
+        ),
+        "export": lambda source, out, **options: kohate.export(
+            trained("bert"), out, format="transformers", check=source, **options
+        ),
+        "study": study,
+    }
+    return lambda name, out, source=TEST, **options: commands[name](source, out, **options)
 
 
-def delimited(rows, separator=",", header=("text", "label")):
-    return "".join(
-        separator.join(quoted(cell, separator) for cell in row) + "\r\n" for row in (header, *rows)
-    )
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory, call):
+    @cache
+    def make(name):
+        call(name, out := tmp_path_factory.mktemp(name) / "out")
+        return out
 
-
-def workbook(path):
-    with xlsxwriter.Workbook(path, {"strings_to_formulas": False}) as book:
-        sheet = book.add_worksheet()
-        for number, row in enumerate([("댓글 내보내기",), (), ("댓글", "라벨"), *ROWS]):
-            sheet.write_row(number, 0, row)
-
-
-SPELT = [
-    (text, (label, label.upper(), f"{label} ", label)[number % 4])
-    for number, (text, label) in enumerate(ROWS)
-]
-FORMS = {
-    "bom.csv": lambda path: path.write_bytes(delimited(ROWS).encode("utf-8-sig")),
-    "cp949.csv": lambda path: path.write_bytes(delimited(ROWS).encode("cp949")),
-    "utf16.txt": lambda path: path.write_bytes(delimited(ROWS, "\t").encode("utf-16")),
-    "untidy.csv": lambda path: path.write_bytes(
-        ("내보내기\r\n\r\n" + delimited(SPELT, ";", (" Text ", "Label")) + ";\r\n").encode()
-    ),
-    "export.xlsx": workbook,
-}
-BAD = {
-    "unnamed.csv": (b"label,title,body\nbad,a,b\n", "--text-column"),
-    "ragged.csv": ("text,label\n좋다,clean\n하나,둘,bad\n".encode(), "line 3"),
-    "binary.csv": (bytes(range(256)) * 40, "binary.csv"),
-    "empty.csv": (b"", "empty"),
-    "huge.txt": (b"a" * 50_000_000, "limit"),
-}
-COMMANDS = (
-    "train",
-    "run",
-    "mlm",
-    "embed",
-    "augment",
-    "predict",
-    "evaluate",
-    "calibrate",
-    "suggest",
-    "inspect",
-)
+    return lambda name, folder: shutil.copytree(make(name), folder / "out")
 
 
 @pytest.fixture
-def through(cli, tiny, trained):
-    """Run a command on a file. Returns its exit code, its messages, and what it made."""
-
-    def run(name, file, out):
-        model, rows = trained("linear"), out.with_suffix(".jsonl")
-        linear = "--set", "train.classifier=linear"
-        arguments, product = {
-            "train": (["train", "--train", file, *linear, "--out", out], out / "weights.safetensors"),
-            "run": (["run", "--train", file, *linear, "--out", out], out / "model/weights.safetensors"),
-            "mlm": (["mlm", file, "--model", tiny("bert"), "--out", out], out / "model.safetensors"),
-            "embed": (["embed", file, "--out", out], out / "vectors.safetensors"),
-            "augment": (
-                [
-                    "augment",
-                    file,
-                    "--model",
-                    tiny("bert"),
-                    "--set",
-                    "augment.min_probability=0",
-                    "--out",
-                    rows,
-                ],
-                "edits",
-            ),
-            "predict": (["predict", model, file, "--out", rows], "scores"),
-            "evaluate": (["evaluate", model, file, "--out", out], out / "metrics.json"),
-            "calibrate": (["calibrate", model, file, "--out", out], out / "kohate.json"),
-            "suggest": (["suggest", model, "--train", file, "--out", rows], "to_do"),
-            "inspect": (["data", "inspect", file, "--model", tiny("bert")], None),
-        }[name]
-        code, shown, log = cli(*arguments, *set_flags(QUICK | {"report.checks": False}))
-        if code or product is None:
-            return (
-                code,
-                log,
-                [
-                    line
-                    for line in shown.splitlines()
-                    if line.strip().startswith(("Characters", "Classes", "Unknown", "Labelled"))
-                ],
-            )
-        return (
-            code,
-            log,
-            [row[product] for row in read_jsonl(rows)] if isinstance(product, str) else product.read_bytes(),
-        )
-
-    return run
+def other_rows(tmp_path):
+    return write_csv(tmp_path / "other.csv", [row.values() for row in read_csv(TEST)[3:]])
 
 
-@pytest.mark.parametrize("name", COMMANDS)
-def test_every_form_gives_the_clean_files_result(tmp_path, through, name):
-    code, _, expected = through(name, write_csv(tmp_path / "clean.csv", ROWS), tmp_path / "clean-out")
-    assert code == 0 and expected
-    for number, (form, write) in enumerate(FORMS.items()):
-        write(tmp_path / form)
-        code, log, made = through(name, tmp_path / form, tmp_path / f"out{number}")
-        assert code == 0 and made == expected, (form, log)
+def visible(out):
+    return [path for path in sorted(out.rglob("*")) if path.is_file() and ".kohate" not in path.parts]
 
 
-@pytest.mark.parametrize("name", COMMANDS)
-def test_a_bad_file_gets_a_message_and_no_output(tmp_path, through, name):
-    for form, (content, message) in BAD.items():
-        (tmp_path / form).write_bytes(content)
-        code, log, _ = through(name, tmp_path / form, tmp_path / "out")
-        assert code == 2 and message in log and not any(tmp_path.glob("out*")), (form, log)
+def snapshot(paths):
+    return {path: path.read_bytes() for path in paths}
 
 
-def test_f8_nfd_rows_count_as_duplicates(tmp_path, through):
-    file = write_csv(tmp_path / "in.csv", [*ROWS, (unicodedata.normalize("NFD", ROWS[0][0]), ROWS[0][1])])
-    assert "labelled rows dropped as duplicate: 1;" in through("train", file, tmp_path / "out")[1]
+def add_notes(out):
+    notes = [folder / "drafts/NOTES.txt" for folder in {path.parent for path in visible(out)}]
+    for path in notes:
+        path.parent.mkdir()
+        path.write_text("mine")
+    return notes
 
 
-@pytest.mark.parametrize("extension", ["csv", "tsv", "xlsx", "parquet", "jsonl.gz"])
-def test_f4_f9_awkward_text_comes_back_exactly(tmp_path, cli, trained, extension):
-    source, middle = (
-        write_csv(tmp_path / "in.csv", [(text,) for text in AWKWARD], ("text",)),
-        tmp_path / f"a.{extension}",
-    )
-    cli("predict", trained("linear"), source, "--out", middle)
-    cli("predict", trained("linear"), middle, "--out", tmp_path / "b.jsonl")
-    assert [row["text"] for row in read_jsonl(tmp_path / "b.jsonl")] == AWKWARD
+@pytest.mark.parametrize("name", FOLDER_COMMANDS)
+def test_a_repeat_restores_a_missing_file_and_loses_nothing(tmp_path, call, finished, other_rows, name):
+    out = finished(name, tmp_path)
+    edited, *_, moved = (path for path in visible(out) if path.parent == out)
+    edited.write_bytes(edited.read_bytes() + b"\n")
+    moved.rename(tmp_path / "moved")
+    mine = snapshot([edited, *add_notes(out)])
+    if name == "study":
+        # A spec may have grown, so a study's tables are always new, and an edited one is in their way.
+        with pytest.raises(KohateError, match=f"Changed since.*{edited.name}"):
+            call(name, out)
+    else:
+        call(name, out)
+        assert moved.exists()
+    with pytest.raises(KohateError, match=f"Changed since.*{edited.name}"):
+        call(name, out, other_rows, overwrite=True)
+    assert snapshot(mine) == mine
+
+
+@pytest.mark.parametrize("name", FOLDER_COMMANDS)
+def test_overwrite_replaces_its_own_files_and_no_others(tmp_path, call, finished, other_rows, name):
+    out = finished(name, tmp_path)
+    own, mine = snapshot(visible(out)), snapshot(add_notes(out))
+    call(name, out, other_rows, overwrite=True)
+    assert snapshot(mine) == mine and snapshot(own) != own
+
+
+@pytest.mark.parametrize("name", FOLDER_COMMANDS)
+def test_overwrite_spares_users_files_that_have_the_results_names(tmp_path, call, finished, name):
+    out = finished(name, tmp_path)
+    shutil.rmtree(out / ".kohate")
+    for path in visible(out):
+        if path.parent == out:
+            path.write_text("mine")
+    mine = snapshot(visible(out))
+    with pytest.raises(KohateError, match="did not write"):
+        call(name, out, overwrite=True)
+    assert snapshot(mine) == mine
+
+
+@pytest.mark.parametrize("name", FOLDER_COMMANDS)
+def test_overwrite_spares_the_result_of_another_command(tmp_path, call, finished, name):
+    other = "train" if name == "run" else "run"
+    theirs = snapshot(visible(out := finished(other, tmp_path)))
+    with pytest.raises(KohateError, match=f"work of `kohate {other}`"):
+        call(name, out, overwrite=True)
+    assert snapshot(visible(out)) == theirs
+
+
+@pytest.mark.parametrize(
+    ("name", "place"),
+    [
+        *((name, ".kohate/work/rows.csv") for name in FOLDER_COMMANDS),
+        ("run", "model/rows.csv"),
+        ("run", "predictions.csv"),
+    ],
+)
+def test_an_input_where_the_command_writes_is_refused(tmp_path, call, finished, other_rows, name, place):
+    source = (out := finished(name, tmp_path)) / place
+    source.parent.mkdir(exist_ok=True)
+    shutil.copy(other_rows, source)
+    (link := tmp_path / "link.csv").symlink_to(source)
+    with pytest.raises(KohateError, match="also an input"):
+        call(name, out, link, overwrite=True)
+    assert source.read_bytes() == other_rows.read_bytes()
+
+
+@pytest.mark.parametrize("name", ["predict", "augment", "suggest"])
+def test_a_single_file_is_replaced_on_request_unless_it_is_read(tmp_path, trained, tiny, other_rows, name):
+    model = shutil.copytree(tiny("bert") if name == "augment" else trained("linear"), tmp_path / "model")
+    rules = write_csv(tmp_path / "rules.csv", [("바보", "block")], ("phrase", "action"))
+    write = {
+        "predict": lambda out, **options: kohate.predict(model, other_rows, out, rules=rules, **options),
+        "augment": lambda out, **options: kohate.augment(other_rows, out, model=model, **options),
+        "suggest": lambda out, **options: kohate.suggest(model, other_rows, out, **options),
+    }[name]
+    (soft := tmp_path / "soft.csv").symlink_to(other_rows)
+    (hard := tmp_path / "hard.csv").hardlink_to(next(model.glob("*.json")))
+    inputs = [other_rows, soft, hard, write_csv(model / "kept.csv", []), *[rules] * (name == "predict")]
+    before = snapshot(inputs)
+    for out in inputs:
+        with pytest.raises(KohateError, match="also an input"):
+            write(out, overwrite=True)
+    (out := tmp_path / "out.csv").write_text("mine")
+    with pytest.raises(KohateError, match="--overwrite"):
+        write(out)
+    write(out, overwrite=True)
+    assert len(read_csv(out)) >= len(read_csv(other_rows)) and snapshot(inputs) == before
+
+
+def test_a_run_of_an_earlier_release_is_replaced_on_request_and_none_of_it_is_lost(tmp_path, call):
+    stored = ROOT / "tests/fixtures/release-0.3.0/finished"
+    # Plain copies get today's dates, whatever dates a checkout gave the fixture.
+    out = shutil.copytree(stored, tmp_path / "out", copy_function=shutil.copy)
+    notes, old = snapshot(add_notes(out)), set(snapshot(visible(out)).values())
+    with pytest.raises(KohateError, match="--overwrite"):
+        call("run", out)
+    call("run", out, overwrite=True)
+    assert kohate.Classifier.load(out / "model").kind == "linear" and snapshot(notes) == notes
+    assert old <= {path.read_bytes() for path in out.rglob("*") if path.is_file()}

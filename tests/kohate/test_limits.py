@@ -72,7 +72,7 @@ def cap():
         (line_of_two_gigabytes, "2,000,000"),
         (many_columns, "2,000"),
         (a_new_key_in_each_row, "2,000"),
-        (many_classes, "1,000"),
+        (many_classes, "limit is 50"),
         (stray_cell, "20,000,000"),
         (swollen_workbook, "500 MB"),
     ],

@@ -7,7 +7,7 @@ from kohate_core.labels import Labelled, LabelSpace
 LAUGH = "댓글 웃기네 ㅋㅋㅠㅠ"
 
 
-def test_f8_t12_clean_texts_accounts_for_every_row():
+def test_clean_texts_accounts_for_every_row():
     parts = [[to_jamo(LAUGH), " \u200b", "시험 댓글"], iter(["OK", LAUGH, "o k", ""])]
     texts, dropped = clean_texts(parts, exclude=["시험댓글"])
     assert list(texts) == [LAUGH, "OK"]

@@ -26,7 +26,7 @@ def workbook(path, **sheets):
     return path
 
 
-def test_f5_a_workbook_as_people_keep_it(tmp_path):
+def test_a_workbook_as_people_keep_it(tmp_path):
     day = datetime.date(2024, 3, 1)
     rows = [
         [],

@@ -24,12 +24,12 @@ def pairs(table):
         ("a.jsonl", '{"text":"똠양꿍 맛집","label":"clean"}\r\n{"text":"별로, 진짜","label":"bad"}\r\n'),
     ],
 )
-def test_f1_usual_encodings_need_no_flag(read, name, content, encoding):
+def test_usual_encodings_need_no_flag(read, name, content, encoding):
     assert read(name, content.encode(encoding)).arrow.to_pylist() == CLEAN
     assert read(f"{name}.gz", gzip.compress(content.encode(encoding))).arrow.to_pylist() == CLEAN
 
 
-def test_f1_a_pipe_in_the_c_locale():
+def test_a_pipe_in_the_c_locale():
     script = (
         "import sys; from kohate_core.corpus import *; settings = DataSettings(output_format='txt');"
         "write_table('-', [read_table('-', settings).arrow], settings);"
@@ -69,20 +69,14 @@ def test_a_wrong_encoding_names_the_line(read):
         ['"끝나지 않는', "따옴표"],
     ],
 )
-def test_f2_quotes_in_unquoted_tsv_are_text(read, texts):
+def test_quotes_in_unquoted_tsv_are_text(read, texts):
     rows = [(text, str(index)) for index, text in enumerate(texts)]
     assert pairs(read("a.tsv", "text\tlabel\n" + "".join(f"{a}\t{b}\n" for a, b in rows))) == rows
 
 
-def test_f3_quoted_tsv_is_unquoted_even_beside_a_typed_row(read):
+def test_quoted_tsv_is_unquoted_even_beside_a_typed_row(read):
     content = 'text\tlabel\n"""명작"" 이라며"\t1\n"두\n줄"\t0\n"손으로" 쓴 줄\t1\n'
     assert pairs(read("a.tsv", content)) == [('"명작" 이라며', "1"), ("두\n줄", "0"), ('"손으로" 쓴 줄', "1")]
-
-
-def test_the_quoting_setting_overrules_the_file(read):
-    content = 'text\tlabel\n"a\t1\nb"\t0\n'
-    assert pairs(read("a.tsv", content, quoting=True)) == [("a\t1\nb", "0")]
-    assert pairs(read("a.csv", content.replace("\t", ","), quoting=False)) == [('"a', "1"), ('b"', "0")]
 
 
 def test_an_unclosed_quote_in_csv_names_its_line(read):
@@ -90,7 +84,7 @@ def test_an_unclosed_quote_in_csv_names_its_line(read):
         read("a.csv", 'text,label\n"두\n줄",1\n"열린,1\n다음,0\n')
 
 
-def test_f4_a10_every_line_of_plain_text_is_one_row(read):
+def test_every_line_of_plain_text_is_one_row(read):
     texts = ["댓글, 참 많네", "", "  ", "NA", "null", "007", "가\u2028나\x85다\x0c라", '"따옴표\t탭']
     assert list(read("a.txt", "\n".join(texts) + "\n").texts) == texts
 
@@ -109,7 +103,7 @@ def test_f4_a10_every_line_of_plain_text_is_one_row(read):
         ('text,label\n똠양꿍 맛집,clean\ntext,label\n"별로, 진짜",bad\n', 1),
     ],
 )
-def test_f5_untidy_files_give_the_clean_result(read, content, skipped):
+def test_untidy_files_give_the_clean_result(read, content, skipped):
     table = read("a.csv", content)
     assert (table.arrow.to_pylist(), table.skipped_rows) == (CLEAN, skipped)
 
@@ -119,7 +113,7 @@ def test_usual_text_columns_need_no_flag(read, header):
     assert list(read("a.csv", f"{header}\n1,007,2024\n").texts) == ["007"]
 
 
-def test_f6_columns_are_never_guessed(read):
+def test_columns_are_never_guessed(read):
     content = "label,title,body\n1,제목,본문\n"
     with pytest.raises(KohateError, match=r"'label', 'title', 'body'.*--text-column"):
         read("a.csv", content)
@@ -131,12 +125,12 @@ def test_f6_columns_are_never_guessed(read):
     [
         ("text,comments\n가,3\n", "'text', 'comments'.*--text-column"),
         ("text,label,label\n가,1,0\n", "two columns named 'label'"),
-        ("첫 댓글\n둘째 댓글\n", "add a header"),
+        ("첫 댓글\n둘째 댓글\n", "data.columns"),
         ('text,label\n"두\n줄",1\n안녕, 하세요,1\n', "line 4: the row has 3 cells"),
         ("text,label\n안녕, 하세요,\n가,1\n", "line 2: the row has 3 cells"),
     ],
 )
-def test_f7_ambiguous_files_are_refused(read, content, message):
+def test_ambiguous_files_are_refused(read, content, message):
     with pytest.raises(KohateError, match=message):
         read("a.csv", content)
 
@@ -162,8 +156,8 @@ def test_bad_jsonl_names_the_line(read, line):
         read("a.jsonl", f'{{"text": "\\ud83d\\ude0a"}}\n{line}\n')
 
 
-@pytest.mark.parametrize("extension", files.FORMATS)
-def test_f10_empty_binary_and_truncated_files(read, extension):
+@pytest.mark.parametrize("extension", files.INPUT_FORMATS)
+def test_empty_binary_and_truncated_files(read, extension):
     with pytest.raises(KohateError, match="is empty"):
         read(f"a.{extension}", b"")
     for binary in (bytes(range(256)) * 40, bytes(999)):
@@ -174,7 +168,7 @@ def test_f10_empty_binary_and_truncated_files(read, extension):
 
 
 @pytest.mark.parametrize("characters", [100_001, 1_000_000, 17_000_000])
-def test_f10_an_endless_line(read, characters):
+def test_an_endless_line(read, characters):
     with pytest.raises(KohateError, match="limit is 100,000"):
         read("a.txt", "가" * characters)
 

@@ -26,7 +26,7 @@ cells = st.lists(pieces | st.characters(min_codepoint=1, codec="utf-8"), max_siz
 @example(rows=[(text, text) for text in AWKWARD], width=2)
 @example(rows=[("a\t1\nb", "0"), ("", ""), ("", "1")], width=2)
 @example(rows=[("", ""), (" ", ""), ("댓글,라벨", ""), ("text;label", "")], width=1)
-def test_f4_f9_exact_round_trip(tmp_path_factory, extension, rows, width):
+def test_exact_round_trip(tmp_path_factory, extension, rows, width):
     # One column in .txt is plain lines, and a sheet cannot tell an empty row from none.
     names = ["text", "note"][: 2 if extension == "txt" else width]
     written = [dict(zip(names, row, strict=False)) for row in rows]
@@ -44,7 +44,7 @@ def test_plain_text_holds_one_text_a_line(tmp_path):
         write_table(tmp_path / "a.txt", [pa.table({"text": ["두\n줄"]})], DEFAULT)
 
 
-def test_f9_spreadsheets_run_nothing_and_other_formats_are_untouched(tmp_path):
+def test_spreadsheets_run_nothing_and_other_formats_are_untouched(tmp_path):
     for extension in FORMATS:
         table = pa.table({"text": AWKWARD, "=score": [-0.5] * len(AWKWARD)})
         write_table(tmp_path / f"a.{extension}", [table], DEFAULT)
@@ -103,7 +103,7 @@ def test_a_workbook_refuses_what_it_would_cut_off(tmp_path, monkeypatch):
         write_table(tmp_path / "a.xlsx", [pa.table({"text": ["가"] * 3})], DEFAULT)
 
 
-def test_t14_outputs_are_checked_first(tmp_path, read):
+def test_outputs_are_checked_first(tmp_path, read):
     table, path = read("a.csv", "text\n가\n"), tmp_path / "a.csv"
     (tmp_path / "link.csv").symlink_to(path)
     check_output("-", ["-"], overwrite=False)
