@@ -46,6 +46,10 @@ class Labelled:
     rows: np.ndarray
     """Each text's row in the table that it came from, from 0. It is -1 for text that kohate added."""
 
+    @classmethod
+    def empty(cls, space: LabelSpace) -> Self:
+        return cls([], np.zeros((0, len(space.names)), dtype=bool), space, np.zeros(0, dtype=np.int64))
+
     def __len__(self) -> int:
         return len(self.texts)
 

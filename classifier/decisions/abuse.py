@@ -21,6 +21,14 @@ def is_abusive(labels: np.ndarray, space: LabelSpace) -> np.ndarray:
     return np.asarray(labels[:, abusive_columns(space)].any(axis=1))
 
 
+def even_log_odds(space: LabelSpace) -> float:
+    """The log-odds of abuse that a model of equal classes gives a comment of which it knows nothing.
+
+    With two abusive classes and a clean one, the odds are two to one.
+    """
+    return 0.0 if space.multi_label else float(np.log(max(len(space.names) - 1, 1)))
+
+
 def abusive_columns(space: LabelSpace) -> np.ndarray:
     if space.clean is None:
         raise KohateError(no_clean_label(space))

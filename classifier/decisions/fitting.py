@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import expit, logit
 
-from classifier.decisions.abuse import abuse_score, is_abusive, no_clean_label
+from classifier.decisions.abuse import abuse_score, even_log_odds, is_abusive, no_clean_label
 from classifier.decisions.calibration import fit_temperature
 from classifier.decisions.outcome import Load, measure_outcome
 from classifier.decisions.policy import Policy
@@ -94,7 +94,7 @@ def fit_policy(
     frozen = settings.review_budget is not None and not len(evidence.traffic)
     policy = previous if frozen or not evidence.usable else _calibrated(previous, evidence)
     notes = []
-    if not evidence.usable and (len(evidence.targets) or previous.settings is None):
+    if not evidence.usable and (len(evidence.targets) or previous == Policy()):
         lacking = "rows of both kinds, abusive and harmless" if len(evidence.targets) else "labelled rows"
         notes.append(f"There were no held-out {lacking}, so the scores were not calibrated.")
     if space.clean is None:
@@ -169,6 +169,11 @@ def _with_actions(policy: Policy, evidence: _Evidence, settings: DecisionSetting
     best, rate = _best_for_traffic(scores, traffic, evidence, settings, policy)
     if settings.review_budget is not None:
         has_news = len(traffic) > 0
+        if not has_news and (block.threshold or 1) > (policy.block_threshold or 1):
+            raise KohateError(
+                "Fewer comments would be blocked, so the model's decisions.review_budget must be counted "
+                "again. Give raw comments with --unlabeled FILE."
+            )
     else:
         has_news = evidence.usable or ("abuse_rate" in changes and settings.review_recall is None)
     refitted = has_news or policy.review_threshold is None or not changes.isdisjoint(REVIEW_RULES)
@@ -215,13 +220,13 @@ def _best_for_traffic(
     was_estimated = previous.settings is not None and previous.settings.abuse_rate is None
     if rate is None and was_estimated and not (has_traffic and evidence.usable):
         rate = previous.abuse_rate
-    # A model of equal classes starts from odds of two to one for abuse if two of three classes are abusive.
-    even = np.log(max(len(evidence.space.names) - 1, 1))
+    even = even_log_odds(evidence.space)
     rows = slice(None if evidence.usable else 0)
     best = best_threshold(
         logit(scores[rows]) - even,
         evidence.abusive[rows],
         logit(traffic) - even if has_traffic else None,
         rate,
+        len(evidence.space.names) - 1,
     )
     return float(expit(best.threshold + even)), best.abuse_rate if has_traffic and evidence.usable else rate

@@ -28,7 +28,7 @@ INTERCEPT_SPREAD = 0.5
 LOGIT_RATE_SPREAD = 1.5
 USUAL_RATE = 0.25
 MOST_TRUSTED_ROWS = 60
-"""Labelled rows never match the traffic exactly, so more rows of a class than this make the estimate no surer."""
+"""Labelled rows never match the traffic exactly, so past this many of a class, more bring no certainty."""
 PRIOR_ROWS = 20
 """Each class's few scores are filled out with this many rows of an ordinary model."""
 PRIOR_MEAN = 1.5
@@ -41,7 +41,11 @@ class Estimate(NamedTuple):
 
 
 def best_threshold(
-    scores: np.ndarray, abusive: np.ndarray, traffic: np.ndarray | None, abuse_rate: float | None
+    scores: np.ndarray,
+    abusive: np.ndarray,
+    traffic: np.ndarray | None,
+    abuse_rate: float | None,
+    abusive_labels: int = 1,
 ) -> Estimate:
     """The threshold with the best expected macro-F1, and the share of abuse that it expects.
 
@@ -50,6 +54,7 @@ def best_threshold(
         abusive: which of those rows are abusive.
         traffic: the log-odds of raw comments. Without them, the labelled rows stand for the traffic.
         abuse_rate: the traffic's share of abuse. If None, it is estimated.
+        abusive_labels: how many of the model's labels mean abuse.
     """
     abusive_density = _class_density(scores[abusive], PRIOR_MEAN)
     if traffic is not None:
@@ -77,7 +82,9 @@ def best_threshold(
     log_weights = log_likelihood - surprise / 2
     weights = np.exp(log_weights - np.logaddexp.reduce(log_weights))
 
-    expected = weights @ _macro_f1(abuse, density)
+    # Macro-F1 counts every abusive label, but a comment near the threshold often gets the wrong one of them,
+    # so their weight grows more slowly than their number.
+    expected = weights @ _macro_f1(abuse, density, abusive_labels**0.5)
     # Where the classes lie far apart, every threshold between them is as good: take the middle one.
     best = np.flatnonzero(expected >= expected.max() - 1e-4)
     return Estimate(float(EDGES[best[len(best) // 2]]), abuse_rate or float(weights @ shares))
@@ -112,8 +119,10 @@ def _intercepts(density: np.ndarray, slope: float, rates: np.ndarray) -> np.ndar
     return np.interp(rates, expit(tried[:, None] + slope * CENTRES) @ density, tried)
 
 
-def _macro_f1(abuse: np.ndarray, density: np.ndarray) -> np.ndarray:
+def _macro_f1(abuse: np.ndarray, density: np.ndarray, abuse_weight: float) -> np.ndarray:
     """`[curves, bins]`: the macro-F1 of holding each bin and all above it."""
     caught = abuse[:, ::-1].cumsum(axis=1)[:, ::-1]
     held, share = density[::-1].cumsum()[::-1], caught[:, :1]
-    return np.asarray(caught / (held + share) + (1 - held - share + caught) / (2 - held - share))
+    abuse_f1 = 2 * caught / (held + share)
+    clean_f1 = 2 * (1 - held - share + caught) / (2 - held - share)
+    return np.asarray((abuse_weight * abuse_f1 + clean_f1) / (abuse_weight + 1))

@@ -1,90 +1,118 @@
 """`suggest`: the labelled file again, with the rows to label next and the labels to check on top."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any, Unpack
 
 import numpy as np
-import pyarrow as pa
 
-from classifier.decisions.policy import Policy
 from classifier.model import Classifier
-from classifier.review import FOLDS, disagreement, most_useful, out_of_fold_logits, uncertainty
+from classifier.review import FOLDS, doubtful_labels, most_useful, uncertainty
 from kohate.config import Options, resolve
 from kohate.data.inputs import Files, Sources, listed, texts_of
-from kohate_core.batching import sample_rows
-from kohate_core.corpus import Source, add_columns, check_output, clean_texts, read_labels, write_table
-from kohate_core.corpus.cleaning import fingerprint
-from kohate_core.corpus.labelling import label_columns
+from kohate.data.sampling import Sample, is_labelled, sample_comments
+from kohate.data.worksheet import CHECK, LABEL, worksheet
+from kohate_core.corpus import DataSettings, Source, Table, check_output, read_labels, write_table
+from kohate_core.corpus.cleaning import BLANK, fingerprint
+from kohate_core.errors import KohateError
+from kohate_core.labels import Labelled, LabelSpace
+from kohate_core.runtime.progress import log
 
-SCORED_ROWS = {"plm": 10_000, "textcnn": 200_000, "linear": 200_000}
-CHECKED_SHARE = 0.05
+SCORED_ROWS = 100_000
+SCORED_ROWS_OF_AN_ENCODER = 20_000
 
 
 def suggest(
-    model: str | Path,
+    model: str | Path | Classifier,
     train: Source,
-    out: str | Path,
+    out: str | Path | None = None,
     *,
     unlabeled: Sources = None,
     test: Sources = None,
     count: int = 200,
     overwrite: bool = False,
     **options: Unpack[Options],
-) -> dict[str, Any]:
-    """Write every row of `train`, and `count` new ones with no label. Returns the number of each kind."""
+) -> Any:
+    """Every row of `train`, below `count` comments to label next. The column `to_do` says what each needs.
+
+    Args:
+        model: a loaded model, a model folder or `starter`. Its labels need not be those of `train`.
+        train: the rows labelled so far, if any. Its rows with no label may be suggested too.
+        out: the file to write, and then the number of rows of each kind is returned. With none, the rows
+            are returned as a DataFrame.
+        unlabeled: raw comments to choose from.
+        test: comments that must not be suggested.
+        count: how many comments to suggest.
+        overwrite: replace `out`.
+    """
     config = resolve(options)
-    check_output(out, [train, *listed(unlabeled), *listed(test)], overwrite)
-    classifier = Classifier.load(model)
-    files, space = Files.read(config.data, train, unlabeled, None, test), classifier.space
-    table = files.train
-    labelled = read_labels(table, config.data, space)
+    if count < 0:
+        raise KohateError(f"The count of comments to suggest is {count}. Give 0 or more.")
+    if out is not None:
+        check_output(out, [train, *listed(unlabeled), *listed(test)], overwrite)
+    classifier = Classifier.open(model)
+    files = Files.read(config.data, train, unlabeled, None, test)
+    tables = [files.train, *files.unlabeled]
+    labelled = _labelled_rows(files.train, config.data, classifier.space)
+    space = labelled.space
 
-    rest, _ = clean_texts([texts_of(files.unlabeled)], texts_of([table, *files.held_out]))
-    pool = rest.take(sample_rows(len(rest), SCORED_ROWS[classifier.kind], config.seed).tolist())
-    doubt = uncertainty(classifier.probabilities(pool), space)
-    fresh = [pool[row] for row in most_useful([classifier.normalise(text) for text in pool], doubt, count)]
-
-    folds = np.array([fingerprint(text) % FOLDS for text in labelled.texts])
-    normalised = replace(labelled, texts=list(map(classifier.normalise, labelled.texts)))
-    probabilities = Policy().calibrate(
-        out_of_fold_logits(normalised, folds, config.train.linear_strength), space
-    )
-    leaning = disagreement(probabilities, labelled)
-    suspects = np.argsort(-leaning, kind="stable")[
-        : min(int((leaning > 0).sum()), int(np.ceil(CHECKED_SHARE * len(leaning))))
-    ]
-
-    def spelt(chosen: np.ndarray) -> str:
-        name = space.name(chosen)
-        return name if isinstance(name, str) else ",".join(name) or "[]"
-
-    labels, tasks = [""] * len(table), [""] * len(table)
-    for row, target in zip(labelled.rows, labelled.targets, strict=True):
-        labels[row] = spelt(target)
-    for row, chosen in zip(labelled.rows[suspects], space.decide(probabilities[suspects]), strict=True):
-        tasks[row] = f"check: may be {spelt(chosen)}"
-    order = np.r_[labelled.rows[suspects], np.setdiff1d(np.arange(len(table)), labelled.rows[suspects])]
+    most = SCORED_ROWS_OF_AN_ENCODER if classifier.kind == "plm" else SCORED_ROWS
+    sample = sample_comments(tables, labelled.rows, max(most, count), config.seed)
+    known = set(map(fingerprint, chain(labelled.texts, texts_of(files.held_out))))
     # The model's guess is not shown for new rows, since people tend to accept it.
-    columns = {
-        "text": pa.array(fresh + table.texts.take(order.tolist()), pa.string()),
-        "label": pa.array([""] * len(fresh) + [labels[row] for row in order], pa.string()),
-        "to_do": pa.array(
-            [f"label as one of: {', '.join(space.names)}"] * len(fresh) + [tasks[row] for row in order],
-            pa.string(),
-        ),
-    }
-    kept = [
-        name
-        for name in table.columns
-        if name not in (table.text_column, "label", "to_do", *label_columns(table, config.data, space))
+    tasks = dict.fromkeys(_to_label(classifier, sample, known, count), LABEL + ", ".join(space.names))
+    checks = _to_check(classifier, labelled)
+
+    rows = worksheet(tables, labelled, tasks | checks, config.data)
+    if out is None:
+        import pandas
+
+        # Through Python objects, since pandas would turn whole numbers beside a blank into floats.
+        return pandas.DataFrame(rows.to_pydict(), dtype=object)
+    write_table(out, [rows], config.data)
+    others = len(rows) - len(tasks) - len(checks)
+    return {"rows to label": len(tasks), "labels to check": len(checks), "other rows": others}
+
+
+def _labelled_rows(table: Table, settings: DataSettings, space: LabelSpace) -> Labelled:
+    """The file's rows under the model's labels, or under its own where it has others."""
+    if not is_labelled(table, settings, space):
+        log.warning(f"{table.name} has no labels yet. If it has, name their column with --label-column.")
+        return Labelled.empty(space)
+    try:
+        return read_labels(table, settings, space)
+    except KohateError:
+        labelled = read_labels(table, settings)
+    log.info(f"{table.name} has other labels than the model's, and keeps them.")
+    return labelled
+
+
+def _to_label(model: Classifier, sample: Sample, known: set[int], count: int) -> Sequence[tuple[int, int]]:
+    """The places of the comments that would teach most, among those with no fingerprint in `known`."""
+    firsts: dict[int, int] = {}
+    for index, text in enumerate(sample.texts if count else ()):
+        if (key := fingerprint(text)) != BLANK and key not in known:
+            firsts.setdefault(key, index)
+    pool = list(firsts.values())
+    texts = [sample.texts[index] for index in pool]
+    doubt = uncertainty(model.probabilities(texts), model.policy, model.space)
+    return [
+        sample.places[pool[pick]] for pick in most_useful(list(map(model.normalise, texts)), doubt, count)
     ]
-    others = table.arrow.select(kept).take(pa.array([None] * len(fresh) + order.tolist(), pa.int64()))
-    write_table(
-        out, [add_columns(pa.table(columns), dict(zip(kept, others.columns, strict=True)))], config.data
+
+
+def _to_check(model: Classifier, labelled: Labelled) -> dict[tuple[int, int], str]:
+    if not len(labelled) or len(labelled.space.names) < 2:
+        return {}
+    # Repeats share a fold, or each would vouch for the other.
+    folds = np.array([fingerprint(text) % FOLDS for text in labelled.texts])
+    suspects, guesses = doubtful_labels(
+        replace(labelled, texts=list(map(model.normalise, labelled.texts))), folds
     )
+    names = np.array(labelled.space.names)
     return {
-        "rows to label": len(fresh),
-        "labels to check": len(suspects),
-        "other rows": len(table) - len(suspects),
+        (0, row): CHECK + (", ".join(names[guess]) or "none of the labels")
+        for row, guess in zip(labelled.rows[suspects].tolist(), guesses, strict=True)
     }

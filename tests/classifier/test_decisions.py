@@ -1,11 +1,13 @@
+import json
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy.special import expit, softmax
+from scipy.special import expit, logit, softmax
 from scipy.stats import norm
 
 from classifier.decisions import DecisionSettings, Policy, abuse_score, fit_policy
@@ -22,12 +24,35 @@ def labelled(targets, space):
     return Labelled([""] * len(targets), targets, space, np.arange(len(targets)))
 
 
-def fit_binary(abusive_margins, clean_margins, space=BINARY, **targets):
+def two_columns(margins):
+    return np.stack([margins, np.zeros_like(margins)], axis=1)
+
+
+def binary_rows(abusive_margins, clean_margins, space=BINARY):
     margins = np.concatenate([abusive_margins, clean_margins])
     abusive = np.arange(len(margins)) < len(abusive_margins)
-    logits = np.stack([margins, np.zeros_like(margins)], axis=1)
-    validation = labelled(np.stack([abusive, ~abusive], axis=1), space)
-    return fit_policy(logits, validation, DecisionSettings(**targets))
+    return two_columns(margins), labelled(np.stack([abusive, ~abusive], axis=1), space)
+
+
+def fit_binary(abusive_margins, clean_margins, space=BINARY, traffic=None, **targets):
+    rows = binary_rows(abusive_margins, clean_margins, space)
+    traffic = None if traffic is None else two_columns(traffic)
+    return fit_policy(*rows, DecisionSettings(**targets), traffic=traffic)
+
+
+def margin_of(threshold, policy):
+    return logit(threshold) * policy.temperature
+
+
+def true_macro_f1(cut, rate):
+    """For margins of N(2, 2²) and N(-2, 2²), which is a calibrated model with an AUC of 0.92."""
+    caught, wronged = rate * norm.sf(cut, 2, 2), (1 - rate) * norm.sf(cut, -2, 2)
+    missed, passed = rate - caught, 1 - rate - wronged
+    return caught / (2 * caught + wronged + missed) + passed / (2 * passed + wronged + missed)
+
+
+def drawn(random, abusive, clean):
+    return random.normal(2, 2, abusive), random.normal(-2, 2, clean)
 
 
 def test_the_neutral_policy_changes_nothing():
@@ -97,11 +122,11 @@ def test_outcome_is_reweighted_to_the_real_rate():
 
 def test_the_row_counts_in_the_notes_are_the_ones_that_suffice():
     # 0.9^29 < 0.05 < 0.9^28. Blocking tolerates 1 false positive in 1,862, and ln(20) * 1861.5 = 5,577.
-    small = fit_binary(np.full(28, 3.0), np.full(50, -3.0), abuse_rate=0.02)
+    small = fit_binary(np.full(28, 3.0), np.full(50, -3.0), abuse_rate=0.02, review_recall=0.9)
     assert "at least 29 abusive rows" in small.notes[0]
     assert "at least 5,577 clean rows" in small.notes[1]
     assert small.review_threshold <= 0.5
-    enough = fit_binary(np.full(29, 3.0), np.full(5577, -3.0), abuse_rate=0.02)
+    enough = fit_binary(np.full(29, 3.0), np.full(5577, -3.0), abuse_rate=0.02, review_recall=0.9)
     assert enough.notes == []
     assert enough.expected.block_per_10k == pytest.approx(200)
 
@@ -120,11 +145,8 @@ def test_fitted_thresholds_meet_their_targets_on_the_true_distribution():
     precise, complete = [], []
     for _ in range(60):
         margins = random.normal(1.5, size=300), random.normal(-1.5, size=900)
-        policy = fit_binary(*margins, abuse_rate=0.1, block_precision=0.85)
-        block, review = (
-            np.log(p / (1 - p)) * policy.temperature
-            for p in (policy.block_threshold, policy.review_threshold)
-        )
+        policy = fit_binary(*margins, abuse_rate=0.1, block_precision=0.85, review_recall=0.9)
+        block, review = (margin_of(p, policy) for p in (policy.block_threshold, policy.review_threshold))
         caught, wronged = 0.1 * norm.sf(block, 1.5), 0.9 * norm.sf(block, -1.5)
         precise.append(caught / (caught + wronged) >= 0.85)
         complete.append(0.9 <= norm.sf(review, 1.5) < 0.98)
@@ -132,25 +154,144 @@ def test_fitted_thresholds_meet_their_targets_on_the_true_distribution():
     assert np.mean(complete) >= 0.9
 
 
-def test_missing_evidence_gives_no_actions_and_says_why():
-    unnamed = fit_binary(np.ones(9), -np.ones(9), LabelSpace(("a", "b")))
-    one_sided = fit_binary(np.ones(0), -np.ones(9))
-    empty = fit_binary(np.ones(0), np.ones(0))
-    for policy, cause in [(unnamed, "data.clean_label"), (one_sided, "no abusive"), (empty, "no validation")]:
-        assert policy.review_threshold is None
-        assert cause in policy.notes[0]
+def test_a_task_with_no_harmless_label_keeps_the_likeliest_class():
+    space = LabelSpace(("a", "b"))
+    policy = fit_binary(np.ones(9), -np.ones(9), space, traffic=np.full(500, -1.0))
+    assert policy.review_threshold is None and "data.clean_label" in policy.notes[0]
+    assert policy.choose(np.array([[0.51, 0.49], [0.49, 0.51]]), space).argmax(1).tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("clean_rows", [0, 9])
+def test_without_both_kinds_of_row_the_threshold_is_even_odds_and_a_note_says_why(clean_rows):
+    policy = fit_binary(np.ones(0), -np.ones(clean_rows))
+    assert (policy.temperature, policy.review_threshold) == pytest.approx((1, 0.5), abs=0.03)
+    assert "no held-out" in policy.notes[0]
 
 
 def test_label_thresholds_leave_one_half_only_as_evidence_grows():
-    def recall_of_a_timid_label(rows):
+    def threshold_of_a_timid_label(rows):
         targets = np.tile([[True, False, False], [False, True, False]], (rows // 2, 1))
         logits = np.where(targets, [-0.5, 4, 4], -4.0)
         policy = fit_policy(logits, labelled(targets, MULTI), DecisionSettings())
         assert policy.label_thresholds["race"] == 0.5
-        return policy.choose(policy.calibrate(logits, MULTI), MULTI)[::2, 0].mean()
+        return policy.label_thresholds["age"] - policy.calibrate(logits, MULTI)[0, 0]
 
-    assert recall_of_a_timid_label(4) == 0
-    assert recall_of_a_timid_label(600) == 1
+    assert threshold_of_a_timid_label(4) > 0 > threshold_of_a_timid_label(600)
+
+
+@pytest.mark.parametrize("rate", [0.05, 0.15, 0.45, 0.75])
+def test_the_default_threshold_is_near_the_best_for_the_traffic(rate):
+    random = np.random.default_rng(0)
+    best = true_macro_f1(np.linspace(-6, 6, 500), rate).max()
+    for _ in range(4):
+        traffic = np.concatenate(drawn(random, round(4000 * rate), round(4000 * (1 - rate))))
+        policy = fit_policy(
+            *binary_rows(*drawn(random, 1, 1)),
+            DecisionSettings(),
+            out_of_fold=binary_rows(*drawn(random, 200, 200)),
+            traffic=two_columns(traffic),
+        )
+        cut = margin_of(policy.review_threshold, policy)
+        assert true_macro_f1(cut, rate) > best - 0.02
+        assert policy.load.review == pytest.approx((traffic >= cut).mean())
+        assert (policy.abuse_rate, policy.load.review) == pytest.approx((rate, rate), abs=0.07)
+
+
+def test_without_raw_comments_the_traffic_is_like_the_labelled_rows_or_has_the_given_rate():
+    margins = drawn(np.random.default_rng(0), 50, 50)
+    for rate, policy in [(0.5, fit_binary(*margins)), (0.05, fit_binary(*margins, abuse_rate=0.05))]:
+        best = true_macro_f1(np.linspace(-6, 6, 500), rate).max()
+        assert true_macro_f1(margin_of(policy.review_threshold, policy), rate) > best - 0.01
+
+
+def test_traffic_with_no_abuse_is_left_alone():
+    random = np.random.default_rng(0)
+    policy = fit_binary(
+        random.normal(4, size=50), random.normal(-4, size=50), traffic=random.normal(-4, size=2000)
+    )
+    assert policy.load.review == 0 and 0.1 < policy.review_threshold < 0.95
+
+
+def test_out_of_fold_rows_never_support_blocking():
+    many, asked = binary_rows(np.full(500, 3.0), np.full(500, -3.0)), DecisionSettings(abuse_rate=0.4)
+    assert fit_policy(*many, asked).block_threshold is not None
+    assert (
+        fit_policy(*binary_rows(np.full(2, 3.0), np.full(2, -3.0)), asked, out_of_fold=many).block_threshold
+        is None
+    )
+
+
+@settings(derandomize=True, max_examples=30, deadline=None, database=None)
+@given(st.integers(0, 999), st.sampled_from([BINARY, THREE, MULTI]), st.floats(0.01, 0.99))
+def test_a_comment_is_labelled_harmless_exactly_when_it_is_allowed(seed, space, threshold):
+    policy = Policy(review_threshold=threshold, label_thresholds={"age": 0.8} if space.multi_label else {})
+    probabilities = policy.calibrate(
+        np.random.default_rng(seed).normal(size=(50, len(space.names))) * 2, space
+    )
+    chosen = policy.choose(probabilities, space)
+    allowed = np.array(policy.actions(probabilities, space)) == "allow"
+    assert (chosen[:, space.names.index(space.clean)] == allowed).all()
+    assert (chosen[:, ~space.clean_columns].any(1) == ~allowed).all()
+    assert space.multi_label or (chosen.sum(1) == 1).all()
+
+
+def test_a_held_comment_gets_the_labels_that_reach_their_thresholds_or_else_the_nearest():
+    policy = Policy(review_threshold=0.3, label_thresholds={"age": 0.8, "race": 0.4})
+    chosen = policy.choose(np.array([[0.9, 0.9, 0.5], [0.6, 0.9, 0.35], [0.2, 0.1, 0.2]]), MULTI)
+    assert list(map(MULTI.name, chosen)) == [["age", "race"], ["race"], ["clean"]]
+
+
+def test_a_multi_label_model_with_no_actions_gives_the_clean_label_only_when_it_gives_no_other():
+    chosen = Policy().choose(np.array([[0.9, 0.9, 0.1], [0.1, 0.1, 0.1]]), MULTI)
+    assert list(map(MULTI.name, chosen)) == [["age"], ["clean"]]
+
+
+def test_a_policy_from_0_3_0_keeps_its_labels_and_its_actions_when_saved_again():
+    stored = json.loads((Path(__file__).parents[1] / "fixtures/format-2/plm/kohate.json").read_text("utf-8"))
+    policy = Policy.model_validate_json(Policy.model_validate(stored["policy"]).model_dump_json())
+    probabilities = np.array([[0.1, 0.9], [0.3, 0.7], [0.6, 0.4]])
+    assert policy.actions(probabilities, BINARY) == ["allow", "review", "review"]
+    assert list(map(BINARY.name, policy.choose(probabilities, BINARY))) == ["clean", "clean", "bad"]
+
+
+@settings(derandomize=True, max_examples=30, deadline=None, database=None)
+@given(
+    st.lists(st.sampled_from([-900, -2, -1, 0, 1, 2, 900]), min_size=1, max_size=60), st.floats(0.01, 0.99)
+)
+def test_a_budget_is_filled_as_far_as_ties_allow_and_never_overrun(margins, budget):
+    margins = np.array(margins, dtype=float)
+    policy = fit_binary(np.ones(0), np.ones(0), traffic=margins, review_budget=budget)
+    shares = [(margins > cut).mean() for cut in margins]
+    # Scores move a little with the batch that they are in.
+    held = policy.action_levels(policy.calibrate(two_columns(margins + 1e-5), BINARY), BINARY).mean()
+    assert held == policy.load.review == max(share for share in shares if share <= budget + 1e-9)
+
+
+def test_blocked_comments_do_not_use_up_the_budget():
+    traffic = np.r_[np.full(300, 9.0), np.linspace(-5, 0, 700)]
+    policy = fit_binary(
+        np.full(500, 8.0), np.full(500, -3.0), traffic=traffic, abuse_rate=0.3, review_budget=0.1
+    )
+    assert (policy.load.block, policy.load.review) == (0.3, 0.1)
+
+
+@pytest.mark.parametrize(
+    ("asked", "space", "cause"),
+    [
+        ({"review_budget": 0.1}, BINARY, "--unlabeled"),
+        ({"review_recall": 0.9}, BINARY, "abusive labelled rows"),
+        ({"block_precision": 0.8}, BINARY, "abuse_rate"),
+        ({"threshold": 0.7}, LabelSpace(("a", "b")), "clean_label"),
+    ],
+)
+def test_a_setting_that_cannot_be_honoured_is_refused(asked, space, cause):
+    with pytest.raises(KohateError, match=cause):
+        fit_binary(np.ones(0), -np.ones(5), space, **asked)
+
+
+def test_two_rules_for_the_review_threshold_are_refused():
+    with pytest.raises(KohateError, match="threshold and review_budget"):
+        DecisionSettings().updated({"threshold": 0.5, "review_budget": 0.1})
 
 
 def test_the_settings_import_nothing_heavy():
