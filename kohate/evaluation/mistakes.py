@@ -63,10 +63,11 @@ def _kinds(scored: Scored) -> dict[str, np.ndarray]:
     if scored.space.clean is None:
         return {phrase("Wrong label"): scored.wrong}
     abusive, flagged = is_abusive(scored.truth, scored.space), scored.flagged
+    labelled_abusive = is_abusive(scored.predicted, scored.space)
     return {
         phrase("Clean, but flagged"): flagged & ~abusive,
         phrase("Abusive, but missed"): abusive & ~flagged,
-        phrase("Right about abuse, wrong label"): scored.wrong & (abusive == flagged),
+        phrase("Right about abuse, wrong label"): scored.wrong & abusive & flagged & labelled_abusive,
     }
 
 

@@ -1,6 +1,7 @@
 """What a model does on comments with no labels: the load, rising words, and where two models differ."""
 
 from collections.abc import Mapping
+from itertools import compress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -139,7 +140,8 @@ def _trends(
     model: "Classifier", texts: list[str], flagged: np.ndarray, days: Column | None, hide_text: bool
 ) -> dict[str, Any]:
     *periods, since = recent_rows(days, len(texts))
-    recent, earlier = ([texts[row] for row in np.flatnonzero(flagged & period)] for period in periods)
+    # Copies count once, or every word of a comment that was pasted a few times would seem to rise.
+    recent, earlier = (list(dict.fromkeys(compress(texts, flagged & period))) for period in periods)
     # As the model reads them, so that a word's disguises count together and addresses not at all.
     words = (
         [] if hide_text else rising_words(*(list(map(model.normalise, part)) for part in (recent, earlier)))

@@ -37,7 +37,10 @@ def recent_rows(days: Column | None, rows: int) -> tuple[np.ndarray, np.ndarray,
 
 
 def rising_words(recent: Sequence[str], earlier: Sequence[str]) -> list[dict[str, Any]]:
-    """Words that a much larger share of the `recent` comments holds than of the `earlier`, surest first."""
+    """Words that a much larger share of the `recent` comments holds than of the `earlier`, surest first.
+
+    Each comes with its two counts, and with the index in `recent` of an `example`.
+    """
     if not recent or not earlier:
         return []
     rows_of = defaultdict(list)
@@ -64,7 +67,8 @@ def rising_words(recent: Sequence[str], earlier: Sequence[str]) -> list[dict[str
     for *_, stem in sorted(risen):
         rows = rows_of[stem]
         if len(words) < MOST_WORDS and len(covered.intersection(rows)) < SAME_COMMENTS * len(rows):
-            words.append({"word": stem, "recent": len(rows), "earlier": before[stem], "example": rows[0]})
+            shortest = min(rows, key=lambda row: len(recent[row]))
+            words.append({"word": stem, "recent": len(rows), "earlier": before[stem], "example": shortest})
             covered.update(rows)
     return words
 

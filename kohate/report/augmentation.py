@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from augment.edits import Edit, segments, splice
-from classifier.linear.regression import LinearScorer
+from classifier.linear.baseline import LinearScorer
 from kohate.augmenter import CHUNK_ROWS
 from kohate.config import Config
 from kohate.report.pages import render_page
@@ -56,7 +56,7 @@ def write_augmentation_report(
     views = {row: [splice(sources[row], view) for view in edits[row]] for row in edits}
     known = {word for text in sources.values() for word in text.split()}
     made = {word for texts in views.values() for text in texts for word in text.split()}
-    figures = {
+    figures: dict[str, Any] = {
         "sampled_rows": len(rows),
         "distinct_share": sum(len(set(views[row]) - {sources[row]}) for row in views)
         / max(1, len(rows) * config.augment.views),
@@ -83,7 +83,7 @@ def _flips(labelled: Labelled, views: dict[int, list[str]], config: Config) -> l
         judged = labelled.take(((halves == half) & np.isin(labelled.rows, list(views))).nonzero()[0])
         if len(space.names) < 2 or not learnt.targets.any(0).all() or not len(judged):
             return []
-        judge = LinearScorer.fit(learnt, config.train.linear_strength)
+        judge = LinearScorer.fit(learnt)
         texts = [
             nfc(text)
             for source, row in zip(judged.texts, judged.rows, strict=True)

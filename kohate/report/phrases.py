@@ -12,6 +12,7 @@ from typing import Any
 from markupsafe import Markup
 
 _FIELD = re.compile(r"\\\{(\w+)\\\}")
+_SENTENCE_END = re.compile(r"(?<=\.) (?=[A-Z])")
 
 
 class Phrase(str):
@@ -32,7 +33,9 @@ def phrase(template: str, /, **values: Any) -> Phrase:
 
 
 def note(text: str) -> str:
-    """Text that training stored in English, such as a model's notes, as a phrase if it is a known one."""
+    """Text that training stored in English, such as a model's notes, with its known sentences as phrases."""
+    if len(sentences := _SENTENCE_END.split(text, maxsplit=1)) > 1:
+        return phrase("{first} {rest}", first=note(sentences[0]), rest=note(sentences[1]))
     for template in korean()["notes"]:
         if found := re.fullmatch(_FIELD.sub(r"(?P<\1>.+?)", re.escape(template)), text):
             return phrase(template, **{name: note(value) for name, value in found.groupdict().items()})

@@ -26,7 +26,7 @@ def week():
     random, rows = Random(0), []
     for day in range(1, 9):
         for number in range(100):
-            text = chatter(random) + " 멍청아" * (number < 5 * day)
+            text = f"{day}.{number} {chatter(random)}" + " 멍청아" * (number < 5 * day)
             text += f" 뷁뷁충{random.choice('은이들아')}" * (day > 6 and number < 20)
             rows.append((text, f"2025-03-0{day} 12:{number % 60:02}:00", "news" if number % 2 else "games"))
     random.shuffle(rows)
@@ -50,8 +50,15 @@ def test_a_new_word_is_found_once_whatever_its_particle(watch, week):
 
 
 def test_without_dates_the_end_of_the_file_is_recent(watch):
-    trends = watch({"text": ["멍청아"] * 70 + ["멍청한 뷁뷁충"] * 10}).metrics["trends"]
+    trends = watch({"text": [f"{row} 멍청아" + " 뷁뷁충" * (row >= 70) for row in range(80)]}).metrics[
+        "trends"
+    ]
     assert (trends["since"], trends["recent"], len(trends["words"])) == (None, 20, 1)
+
+
+def test_the_words_of_a_pasted_comment_do_not_rise(watch):
+    texts = [f"{row} 멍청아" for row in range(70)] + ["멍청한 복사 댓글"] * 10
+    assert watch({"text": texts}).metrics["trends"]["words"] == []
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -1,12 +1,17 @@
 import ast
+import re
 from pathlib import Path
 from string import Formatter
 
+import numpy as np
+import pytest
 from jinja2 import nodes
 
 import kohate
+from classifier.decisions import DecisionSettings, fit_policy
 from kohate.report.phrases import korean, note, phrase, translate
 from kohate.report.templating import environment
+from kohate_core.labels import Labelled, LabelSpace
 
 
 def marked_phrases():
@@ -45,3 +50,22 @@ def test_values_stay_text_and_only_phrases_are_translated():
 def test_a_stored_note_is_translated_if_its_wording_is_known():
     assert translate(note("linear baseline"), "ko") == "선형 기준 모델"
     assert translate(note("Something {new}."), "ko") == "Something {new}."
+
+
+@pytest.mark.parametrize(
+    ("rows", "clean", "settings"),
+    [
+        (0, "clean", {"abuse_rate": 0.1}),
+        (1, "clean", {}),
+        (8, None, {}),
+        (8, "clean", {"abuse_rate": 0.02, "review_recall": 0.9}),
+        (400, "clean", {"abuse_rate": 0.5, "review_budget": 0.1}),
+    ],
+)
+def test_the_notes_of_a_fitted_policy_are_known(rows, clean, settings):
+    targets = np.eye(2, dtype=bool)[np.arange(rows) % 2]
+    labelled = Labelled([""] * rows, targets, LabelSpace(("bad", "clean"), clean=clean), np.arange(rows))
+    logits = np.random.default_rng(0).normal(size=(rows, 2))
+    notes = fit_policy(logits, labelled, DecisionSettings(**settings), traffic=np.zeros((5, 2))).notes
+    shown = " ".join(translate(note(text), "ko") for text in notes)
+    assert notes and not re.search("[a-z]+ [a-z]+", re.sub("<code>.*?</code>", "", shown))
