@@ -43,7 +43,7 @@ def split_list(cell: str, known: Collection[str]) -> list[str]:
     """`known` holds the keys of the labels that are known to stand alone."""
     if (items := bracketed_list(cell)) is not None:
         return items
-    names = []
+    names: list[str] = []
     for part in map(tidy, _SEPARATOR.split(cell[1:-1] if cell[:1] + cell[-1:] in _BRACKETS[:2] else cell)):
         pieces = _WEAK_SEPARATOR.split(part)
         names += pieces if all(label_key(piece) in known for piece in pieces) else [part]
