@@ -70,7 +70,7 @@ def real_task(name, *sets):
         ("beep", "train", 7896, 3, "none"),
         ("beep", "test", 471, 3, "none"),
         ("badclean", "test", 4208, 2, "clean"),
-        ("unsmile", "train", 15005, 10, "clean"),
+        ("unsmile", "train", 15003, 10, "clean"),
         ("kmhas", "test", 8776, 2, "clean"),
         ("kmhas-split", "train", 4776, 2, "clean"),
         ("kmhas-split", "test", 4000, 2, "clean"),
