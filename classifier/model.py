@@ -6,7 +6,7 @@ import weakref
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self, cast, get_args
+from typing import TYPE_CHECKING, Any, Literal, Protocol, Self, get_args, overload
 
 import numpy as np
 import xxhash
@@ -16,7 +16,7 @@ from safetensors.numpy import load_file, save_file
 from classifier.kinds import load_scorer
 from classifier.manifest import MANIFEST, Manifest, model_folder
 from classifier.posts import post_logits
-from classifier.prediction import column_names, decide
+from classifier.prediction import Prediction, column_names, decide
 from classifier.rules import Rules, RulesSource
 from classifier.text.normalise import NORMALISERS
 from kohate_core.batching import spans
@@ -31,6 +31,13 @@ if TYPE_CHECKING:
 CHUNK_ROWS = 8192
 SEEN = "seen.safetensors"
 Precision = Literal["auto", "bf16", "fp32"]
+
+
+class _Pandas(Protocol):
+    """A Series or a DataFrame, for type checkers that have no stubs for pandas."""
+
+    @property
+    def iloc(self) -> Any: ...
 
 
 def _hashes(texts: Iterable[str]) -> np.ndarray:
@@ -92,9 +99,19 @@ class Classifier:
         """`model` itself if it is loaded already, or else the model that it names."""
         return model if isinstance(model, Classifier) else cls.load(model)
 
+    @overload
+    def predict(
+        self, texts: _Pandas, *, explain: bool = ..., mask: bool = ..., rules: RulesSource | None = ...
+    ) -> "pandas.DataFrame": ...
+
+    @overload
+    def predict(
+        self, texts: Iterable[str], *, explain: bool = ..., mask: bool = ..., rules: RulesSource | None = ...
+    ) -> list[Prediction]: ...
+
     def predict(
         self,
-        texts: "str | Iterable[str] | pandas.Series | pandas.DataFrame",
+        texts: Any,
         *,
         explain: bool = False,
         mask: bool = False,
@@ -113,7 +130,7 @@ class Classifier:
         import pandas
 
         rows = [prediction.as_row() for prediction in predictions]
-        return pandas.DataFrame(rows, cast(Any, texts).index, column_names(self, explain, mask, loaded))
+        return pandas.DataFrame(rows, texts.index, column_names(self, explain, mask, loaded))
 
     def probabilities(self, texts: str | Iterable[str]) -> np.ndarray:
         """Calibrated, `[texts, labels]`, in the order of `space.names`."""
@@ -132,7 +149,7 @@ class Classifier:
     def seen(self, texts: Iterable[str]) -> np.ndarray:
         """Which texts were among the labelled training rows, up to spacing and the model's normalisation."""
         rows = checked_texts(texts)
-        return np.isin([_hashes(rows), _hashes(map(self.normalise, rows))], self._seen).any(axis=0)
+        return np.isin(_hashes(rows), self._seen) | np.isin(_hashes(map(self.normalise, rows)), self._seen)
 
     @cached_property
     def _seen(self) -> np.ndarray:

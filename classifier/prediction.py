@@ -32,7 +32,7 @@ class Prediction:
 
     def as_row(self) -> dict[str, Any]:
         """The answer under the column names of `kohate predict`, as plain values."""
-        row = {
+        row: dict[str, Any] = {
             "prediction": self.label,
             "scores": self.scores,
             "action": self.action,

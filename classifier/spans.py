@@ -23,6 +23,8 @@ PASSAGE_WORDS = 20
 PASSAGE_OVERLAP = 3
 # The cost of a passage grows with the square of its words. Flagged passages past these are marked whole.
 MOST_PASSAGES = 16
+# A word with these log-odds alone, 90%, is marked even if harmless neighbours would carry it through.
+PLAIN_INSULT = 2.2
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,9 @@ class _Passage(NamedTuple):
         for start, end in (self.words[index] for index in sorted(left_out)):
             pieces.append(self.text[position:start])
             position = end
-        return "".join(pieces) + self.text[position : self.words[-1][1]]
+        # The last word's particle and punctuation are part of what the model read.
+        ending = re.split(r"[\s<]", self.text[self.words[-1][1] : self.words[-1][1] + 8])[0]
+        return "".join(pieces) + self.text[position : self.words[-1][1]] + ending
 
 
 class _Verdicts(NamedTuple):
@@ -78,27 +82,18 @@ def flagged_rows(model: "Classifier", probabilities: np.ndarray) -> np.ndarray:
 def spans_of_flagged(model: "Classifier", texts: Sequence[str]) -> list[list[Span]]:
     """As `abusive_spans`, for texts that are known to be flagged."""
     found: list[list[Span]] = [[] for _ in texts]
-    posts = [_passages(row, words, text) for row, text in enumerate(texts) if (words := word_places(text))]
+    posts = [_passages(row, text, words) for row, text in enumerate(texts) if (words := word_places(text))]
     studied = [post[0] for post in posts if len(post) == 1]
     long_posts = [post for post in posts if len(post) > 1]
     wholes = [[passage.without([]) for passage in post] for post in long_posts]
     for post, verdicts in zip(long_posts, _judge(model, wholes), strict=True):
-        order = np.lexsort((-verdicts.odds, ~verdicts.flagged))[: max(1, int(verdicts.flagged.sum()))]
+        order = np.argsort(-verdicts.odds, kind="stable")[: max(1, int(verdicts.flagged.sum()))]
         studied += [post[index] for index in order[:MOST_PASSAGES]]
         for index in order[MOST_PASSAGES:]:
             row, _, words = post[index]
             found[row].append(Span(words[0][0], words[-1][1], _sigmoid(verdicts.odds[index])))
-    strengths = _strengths(model, studied)
-    orders = [np.argsort(-each, kind="stable").tolist() for each in strengths]
-    remainders = [
-        [passage.without(order[:count]) for count in range(1, len(order))]
-        for passage, order in zip(studied, orders, strict=True)
-    ]
-    for passage, strength, order, left in zip(
-        studied, strengths, orders, _judge(model, remainders), strict=True
-    ):
-        count = [*left.flagged, False].index(False) + 1
-        found[passage.row] += [Span(*passage.words[i], _sigmoid(strength[i])) for i in order[:count]]
+    for passage, marked in zip(studied, _marked_words(model, studied), strict=True):
+        found[passage.row] += marked
     return list(map(merged, found))
 
 
@@ -121,27 +116,47 @@ def masked(text: str, found: Iterable[Span]) -> str:
     return "".join(letters)
 
 
-def _passages(row: int, words: list[tuple[int, int]], text: str) -> list[_Passage]:
+def _passages(row: int, text: str, words: list[tuple[int, int]]) -> list[_Passage]:
     return [
         _Passage(row, text, words[start : stop + PASSAGE_OVERLAP])
         for start, stop in spans(max(1, len(words) - PASSAGE_OVERLAP), PASSAGE_WORDS)
     ]
 
 
-def _strengths(model: "Classifier", passages: list[_Passage]) -> list[np.ndarray]:
-    variants = [
-        [
-            passage.without([]),
-            *(passage.without([index]) for index in range(len(passage.words))),
-            *(passage.between(index, index) for index in range(len(passage.words))),
-        ]
-        for passage in passages
+def _marked_words(model: "Classifier", passages: list[_Passage]) -> list[list[Span]]:
+    weighed = [_weigh(verdicts.odds) for verdicts in _judge(model, list(map(_variants, passages)))]
+    orders = [np.argsort(-strengths, kind="stable").tolist() for strengths, _ in weighed]
+    remainders = [
+        [passage.without(order[:count]) for count in range(1, len(order))]
+        for passage, order in zip(passages, orders, strict=True)
     ]
-    strengths = []
-    for verdicts in _judge(model, variants):
-        removed, alone = np.split(verdicts.odds[1:], 2)
-        strengths.append((alone + verdicts.odds[0] - removed) / 2)
-    return strengths
+    marked = []
+    for passage, (strengths, alone), order, left in zip(
+        passages, weighed, orders, _judge(model, remainders), strict=True
+    ):
+        needed = [*left.flagged, False].index(False) + 1
+        chosen = {*order[:needed], *np.flatnonzero(alone >= PLAIN_INSULT).tolist()}
+        marked.append([Span(*passage.words[index], _sigmoid(strengths[index])) for index in chosen])
+    return marked
+
+
+def _variants(passage: _Passage) -> list[str]:
+    """The passage without each of its n words, each alone, each with the next (n - 1), and the whole."""
+    words = range(len(passage.words))
+    return [
+        *(passage.without([index]) for index in words),
+        *(passage.between(index, index) for index in words),
+        *(passage.between(index, index + 1) for index in words[:-1]),
+        passage.without([]),
+    ]
+
+
+def _weigh(odds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """From the log-odds of the `_variants`: each word's strength, and its log-odds alone."""
+    removed, alone, rest = np.split(odds, 3)
+    pairs, whole = rest[:-1], rest[-1]
+    best_pair = np.maximum(np.r_[-np.inf, pairs], np.r_[pairs, -np.inf]) if len(pairs) else alone
+    return (whole - removed + (alone + best_pair) / 2) / 2, alone
 
 
 def _judge(model: "Classifier", groups: list[list[str]]) -> list[_Verdicts]:

@@ -6,6 +6,8 @@ import numpy as np
 
 from classifier.decisions.policy import Policy
 from classifier.linear.baseline import LinearScorer
+from classifier.linear.regression import fit_regression
+from classifier.linear.tfidf import Tfidf
 from classifier.manifest import Manifest
 from classifier.model import Classifier
 from kohate_core.labels import Labelled
@@ -27,7 +29,8 @@ def tiny_filter(folder, **changes):
     targets = np.eye(2, dtype=bool)[[0] * len(abusive) + [1] * len(harmless)]
     rows = Labelled(abusive + harmless, targets, manifest.space, np.arange(len(targets)))
     folder.mkdir(parents=True, exist_ok=True)
-    LinearScorer.fit(rows, 100.0).save(folder)
+    tfidf = Tfidf.fit(rows.texts)
+    LinearScorer(tfidf, fit_regression(tfidf.transform(rows.texts), rows, 100.0)).save(folder)
     manifest.save(folder)
     return Classifier.load(folder)
 

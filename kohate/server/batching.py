@@ -47,7 +47,8 @@ class Batcher:
                     await self._serve(self._next_batch(), thread)
 
     def _next_batch(self) -> list[_Job]:
-        jobs, characters = [], 0
+        jobs: list[_Job] = []
+        characters = 0
         while self._waiting:
             characters += sum(len(text) + 1 for text in self._waiting[0].texts)
             if jobs and characters > BATCH_CHARACTERS:

@@ -49,6 +49,17 @@ def test_masking_leaves_tags_links_and_punctuation_as_they_are(model):
     assert model.predict(text.format("병신", "멍 청 아"), mask=True)[0].masked == text.format("**", "* * *")
 
 
+def test_a_particle_and_a_word_joined_by_dots_are_not_starred(model):
+    assert model.predict("오늘도..병신들은 경기", mask=True)[0].masked == "오늘도..**들은 경기"
+
+
+def test_two_insults_of_two_words_each_are_found(tmp_path, monkeypatch):
+    model = keyword_filter(tmp_path)
+    monkeypatch.setattr("tests.tiny_filter.INSULTS", ["나가 죽어", "밥값 못해"])
+    (answer,) = model.predict("오늘 경기 나가 죽어 날씨 좋네요 밥값 못해 빨라요", mask=True)
+    assert answer.masked.startswith("오늘 경기 ** ** 날씨 좋네요 ** ") and answer.masked.endswith("빨라요")
+
+
 def test_a_linear_model_marks_its_insult_first(tmp_path):
     assert marked(tiny_filter(tmp_path), "오늘 경기 병신 재밌었다") == ["병신"]
 
