@@ -17,6 +17,7 @@ from kohate_core.encoders.inference import for_inference
 from kohate_core.encoders.loading import load_masked_lm, token_limit
 from kohate_core.encoders.tokens import TextTokenizer
 from kohate_core.errors import KohateError
+from kohate_core.runtime.gpu_faults import explaining_gpu_faults
 from kohate_core.runtime.hardware import autocast, device, to_device
 
 WINDOW_TOKENS = 126
@@ -71,6 +72,7 @@ class Filler:
         ids = np.where(numbers >= 0, self.tokenizer.mask, ids)
         return Ragged(ids, lengths).split_long(self.window), Ragged(numbers, lengths).split_long(self.window)
 
+    @explaining_gpu_faults("Lower augment.batch_tokens.")
     @torch.inference_mode()
     def candidates(
         self, sites: Sites, chosen: np.ndarray, script: np.ndarray

@@ -47,16 +47,7 @@ def _filled(frame: str, group: str) -> str:
     return _PARTICLE.sub(_agree, frame.replace("{group}", group))
 
 
-def group_names() -> list[str]:
-    return _parts()["groups"]
-
-
-def probe_sentences() -> list[str]:
-    """Harmless sentences that name a group, in frames that no training row has."""
-    return [_filled(frame, group) for frame in _parts()["probes"] for group in group_names()]
-
-
-def can_protect_groups(labelled: Labelled) -> bool:
+def _can_protect_groups(labelled: Labelled) -> bool:
     """The sentences are Korean, and need a harmless label."""
     korean = sum(bool(_SYLLABLES.search(text)) for text in labelled.texts) > len(labelled) / 2
     return korean and labelled.space.clean is not None
@@ -66,7 +57,7 @@ def with_identity_sentences(labelled: Labelled, share: float, seed: int) -> Labe
     """Add harmless rows that name a group. Half are set phrases, and half join one to a real clean row."""
     space = labelled.space
     count = min(MOST_IDENTITY_SENTENCES, round(share * len(labelled)))
-    if not count or not can_protect_groups(labelled):
+    if not count or not _can_protect_groups(labelled):
         return labelled
     target = space.clean_columns
     clean = [

@@ -1,30 +1,61 @@
-"""The kinds of model, and how each is opened."""
+"""One spec for each kind of model: what it is called, and how its folder is opened."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import Literal
 
-import numpy as np
+from classifier.manifest import Kind, Manifest
+from classifier.scorer import Scorer
+from classifier.teacher.blend import TEACHER_FOLDER, Blend
 
-from classifier.manifest import Manifest
-
-
-class Scorer(Protocol):
-    @property
-    def window(self) -> int: ...
-
-    def logits(self, texts: Sequence[str]) -> np.ndarray: ...
+Precision = Literal["auto", "bf16", "fp32"]
 
 
-def load_scorer(manifest: Manifest, folder: Path, precision: Literal["auto", "bf16", "fp32"]) -> Scorer:
-    if manifest.runtime == "onnx":
-        from classifier.export.runtime import OnnxScorer
+@dataclass(frozen=True)
+class ModelSpec:
+    title: str
+    is_network: bool
+    """Networks train by steps, so they can be mixed, and can learn from views and from a teacher."""
+    load: Callable[[Manifest, Path, Precision], Scorer]
 
-        return OnnxScorer(manifest.kind, folder)
-    if manifest.kind == "linear":
-        from classifier.linear.regression import LinearScorer
 
-        return LinearScorer.load(folder)
+# Each loader imports what it needs, so that a linear model opens without torch.
+def _linear(manifest: Manifest, folder: Path, precision: Precision) -> Scorer:
+    from classifier.linear.baseline import LinearScorer
+
+    return LinearScorer.load(folder)
+
+
+def _teacher(manifest: Manifest, folder: Path, precision: Precision) -> Scorer:
+    from classifier.teacher.model import Teacher
+
+    return Teacher.load(manifest, folder, lambda prior, home: load_scorer(prior, home, precision))
+
+
+def _network(manifest: Manifest, folder: Path, precision: Precision) -> Scorer:
     from classifier.networks.scoring import NeuralScorer
 
     return NeuralScorer.load(manifest.kind, folder, precision)
+
+
+KINDS: dict[Kind, ModelSpec] = {
+    "linear": ModelSpec("Logistic regression on TF-IDF of syllable and jamo n-grams", False, _linear),
+    "teacher": ModelSpec("Logistic regression on n-grams and priors", False, _teacher),
+    "textcnn": ModelSpec("TextCNN", True, _network),
+    "plm": ModelSpec("Pretrained encoder", True, _network),
+}
+
+
+def load_scorer(manifest: Manifest, folder: Path, precision: Precision) -> Scorer:
+    scorer: Scorer
+    if manifest.runtime == "onnx":
+        from classifier.export.runtime import OnnxScorer
+
+        scorer = OnnxScorer(manifest.kind, folder)
+    else:
+        scorer = KINDS[manifest.kind].load(manifest, folder, precision)
+    if not manifest.teacher_share:
+        return scorer
+    home = folder / TEACHER_FOLDER
+    return Blend(scorer, load_scorer(Manifest.load(home), home, precision), manifest.teacher_share)

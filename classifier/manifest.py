@@ -9,10 +9,10 @@ from pydantic import BaseModel
 from classifier.decisions.policy import Policy
 from classifier.text.normalise import Normalisation
 from kohate_core.encoders.hub import STARTER
-from kohate_core.storage.bundle import bundled
 from kohate_core.errors import KohateError
 from kohate_core.labels import LabelSpace
 from kohate_core.storage.atomic import write_text
+from kohate_core.storage.bundle import bundled
 
 FORMAT_VERSION = 3
 MANIFEST = "kohate.json"
@@ -42,8 +42,6 @@ class Manifest(BaseModel):
     """Further scores that follow the labels' logits, such as `swearing`. They make a richer prior."""
     teacher_share: float = 0.0
     """The share of the logits that comes from the model in the folder `teacher`."""
-    trained_on: tuple[str, ...] = ()
-    """The public data sets whose labels this model or its priors have read."""
     record: dict[str, Any] = {}
     """How the model was trained: a description, the learning curves and the counts of rows."""
 

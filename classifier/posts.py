@@ -1,41 +1,61 @@
-"""A comment is as abusive as its worst part, so that harmless filler cannot bury one abusive line."""
+"""A comment is as abusive as its worst part, so that harmless filler cannot bury one abusive line.
+
+The whole text and each of its sentences are scored, and the highest counts. Among many harmless sentences
+one will look bad by chance, so the sentences of a long post get an allowance that grows with their number.
+"""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from classifier.kinds import Scorer
-from classifier.manifest import Manifest
+from classifier.manifest import Manifest, PostScoring
+from classifier.scorer import Scorer
+from classifier.text.markup import strip_markup
 from classifier.text.normalise import NORMALISERS
 from classifier.text.sentences import sentences
 from kohate_core.hangul import nfc
+from kohate_core.labels import LabelSpace
+
+NEW_MODELS = PostScoring(run_on=0)
+# A post with up to this many sentences gets no allowance.
+FEW_SENTENCES = 8
 
 
 def post_logits(texts: Sequence[str], scorer: Scorer, manifest: Manifest) -> np.ndarray:
-    """The logits of raw texts, from those of the whole text and of each sentence."""
-    normalise, space = NORMALISERS[manifest.normalisation], manifest.space
+    """`[texts, labels]` of raw texts, of which there is at least one."""
     numbers: dict[str, int] = {}
-    places, counts, is_whole = [], [], []
+    places, allowances, sizes = [], [], []
     for text in texts:
-        pieces = sentences(nfc(text), 40, scorer.window)
-        counts.append(len(pieces))
-        whole = normalise(text)
-        fits = len(whole) <= scorer.window
-        parts = [] if fits and (len(pieces) == 1 or space.clean is None) else list(map(normalise, pieces))
-        places.append([numbers.setdefault(part, len(numbers)) for part in [whole] * fits + parts])
-        is_whole.append(fits)
-    scored = scorer.logits(list(numbers))[:, : len(space.names)]
-    logits = scored[[row[0] for row in places]]
-    for number, row in enumerate(places):
-        if len(row) > 1:
-            parts_logits = scored[row]
-            if space.multi_label:
-                logits[number] = np.where(space.clean_columns, parts_logits.min(0), parts_logits.max(0))
-            elif space.clean is None:
-                logits[number] = parts_logits.mean(0)
-            else:
-                leads = (
-                    parts_logits[:, ~space.clean_columns].max(1) - parts_logits[:, space.clean_columns][:, 0]
-                )
-                logits[number] = parts_logits[leads.argmax()]
-    return logits
+        whole, pieces = _parts(text, scorer.window, manifest)
+        places += [numbers.setdefault(part, len(numbers)) for part in (*whole, *pieces)]
+        doublings = np.log2(len(pieces) / FEW_SENTENCES) if len(pieces) > FEW_SENTENCES else 0.0
+        allowances += [0.0] * len(whole) + [manifest.posts.allowance * doublings] * len(pieces)
+        sizes.append(len(whole) + len(pieces))
+    space = manifest.space
+    logits = scorer.logits(list(numbers))[places, : len(space.names)]
+    logits -= np.outer(allowances, ~space.clean_columns).astype(logits.dtype)
+    return _worst(logits, np.array(sizes), space)
+
+
+def _parts(text: str, window: int, manifest: Manifest) -> tuple[list[str], list[str]]:
+    """The normalised text, if the model can read it at once, and its normalised sentences, if they count."""
+    normalise = NORMALISERS[manifest.normalisation]
+    whole = [plain] if len(plain := normalise(text)) <= window else []
+    if whole and manifest.clean_label is None:
+        return whole, []
+    # The text is cut before it is normalised, which would remove its line breaks.
+    readable = strip_markup(text) if manifest.normalisation == "undisguise-2" else text
+    pieces = sentences(nfc(readable), manifest.posts.run_on, window)
+    return whole, [] if whole and len(pieces) == 1 else [normalise(piece)[:window] for piece in pieces]
+
+
+def _worst(logits: np.ndarray, sizes: np.ndarray, space: LabelSpace) -> np.ndarray:
+    """One row for each run of `sizes` rows."""
+    starts, clean = sizes.cumsum() - sizes, space.clean_columns
+    if space.multi_label:
+        return np.where(clean, np.minimum.reduceat(logits, starts), np.maximum.reduceat(logits, starts))
+    if space.clean is None:
+        # No class is worse than another, so a text that is too long to read at once gets its parts' mean.
+        return np.add.reduceat(logits, starts) / sizes[:, None].astype(logits.dtype)
+    leads = np.logaddexp.reduce(logits[:, ~clean], axis=1) - logits[:, clean.argmax()]
+    return logits[np.lexsort((-leads, np.repeat(starts, sizes)))[starts]]

@@ -6,13 +6,16 @@ from pydantic import Field
 
 from classifier.networks.textcnn.settings import TextCnnSettings
 from classifier.text.normalise import Normalisation
+from kohate_core.encoders.hub import STARTER
 from kohate_core.fit.settings import FitSettings
 from kohate_core.settings import Settings
 
+NO_PRIOR = "none"
+
 
 class TrainSettings(Settings):
-    classifier: Literal["plm", "textcnn", "linear"] = "plm"
-    """A pretrained encoder, a TextCNN, or the TF-IDF baseline."""
+    classifier: Literal["plm", "textcnn", "teacher", "linear"] = "plm"
+    """A pretrained encoder, a TextCNN, the teacher alone, or the TF-IDF baseline."""
     method: Literal["supervised", "tmix", "mixtext"] | None = None
     """Unset, it is `mixtext` where there is unlabeled text, and `supervised` where there is none."""
     labels_per_class: int | None = Field(None, ge=1)
@@ -23,22 +26,18 @@ class TrainSettings(Settings):
     """1 trains as if the classes were of equal size (logit adjustment), and 0 leaves them as they come."""
     view_share: float = Field(0.5, ge=0, le=1)
     """How often a labelled row is replaced by one of its views."""
-    normalisation: Normalisation = "undisguise-1"
+    normalisation: Normalisation = "undisguise-2"
     """What is done to text before the model reads it. The model folder remembers it."""
     disguised_views: int = Field(1, ge=0)
     """Views of each labelled row with words disguised in ways that cannot be undone."""
     identity_share: float = Field(0.1, ge=0, le=1)
     """Harmless sentences that name an identity group, added as a share of the labelled rows."""
-    neutral_names: bool = True
-    """After training, take out what the n-gram path can of the model's bias against groups' names."""
+    start_from: str = STARTER
+    """The model that the teacher starts from: `starter`, an earlier model's folder, or `none`."""
     seed_words: tuple[str, ...] = ()
-    """Your own list of abusive words. The teacher learns what comments with such words have in common."""
-    bundled_seed_words: bool = True
-    """Use kohate's list of Korean abuse too."""
-    bundled_examples: bool = True
-    """The teacher also learns from kohate's model-written comments, if your labels agree with them."""
-    linear_strength: float = Field(3.0, gt=0)
-    """The baseline's inverse regularisation, scikit-learn's C."""
+    """Your own list of abusive words, as a further prior of the teacher."""
+    blend: float = Field(0.6, ge=0, lt=1)
+    """The teacher's share of a finished network's logits. It shrinks as labels grow; 0 leaves it out."""
 
 
 class TextCnnTraining(TextCnnSettings):

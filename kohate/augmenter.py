@@ -9,10 +9,11 @@ import numpy as np
 from augment.edits import View
 from augment.settings import AugmentSettings
 from augment.views import Judge, ViewMaker
+from classifier.manifest import model_folder
 from kohate_core.batching import spans
 from kohate_core.corpus import DataSettings, Source, read_labels, read_table
 from kohate_core.corpus.python_texts import checked_texts
-from kohate_core.encoders.hub import model_identity
+from kohate_core.encoders.hub import STARTER, model_identity
 from kohate_core.errors import KohateError, nearest_hint
 from kohate_core.storage.stage import digest_path
 
@@ -37,7 +38,7 @@ class Augmenter:
     @classmethod
     def from_pretrained(
         cls,
-        model: str | Path,
+        model: str | Path = STARTER,
         *,
         labelled: Source | None = None,
         judge: str | Path | Judge | None = None,
@@ -57,7 +58,10 @@ class Augmenter:
     def __reduce__(self) -> tuple[Callable[..., Any], tuple[Any, ...]]:
         """`datasets.map` keys its cache on this, so it names the weights and does not hold them."""
         model, *_, judge = self._recipe
-        weights = model_identity(model), digest_path(Path(judge)) if isinstance(judge, str | Path) else None
+        weights = (
+            model_identity(model),
+            digest_path(model_folder(judge)) if isinstance(judge, str | Path) else None,
+        )
         return _rebuild, (weights, *self._recipe)
 
     @overload

@@ -1,6 +1,6 @@
 """All settings in one tree, and how a recipe, flags and `--set` are layered onto it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Literal, TypedDict
 
@@ -14,21 +14,15 @@ from classifier.embeddings.settings import EmbedSettings
 from classifier.networks.plm.settings import PlmSettings
 from classifier.settings import TextCnnTraining, TrainSettings
 from kohate.evaluation.settings import ReportSettings
+from kohate.migration import migrated, migrated_file, migrated_request
 from kohate_core.corpus.settings import DataSettings
 from kohate_core.errors import KohateError, nearest_hint
+from kohate_core.runtime.progress import log
 from kohate_core.settings import UNSET, Settings, flatten, read_toml
 from mixtext.settings import MixTextSettings
 
 RECIPES = Path(__file__).parent / "recipes"
-# A stored stage whose record lacks one of these settings ran with this value.
-UNRECORDED = [
-    ("train.seed_words", []),
-    ("train.bundled_seed_words", False),
-    ("train.bundled_examples", False),
-    ("train.neutral_names", False),
-    ("plm.ngrams", False),
-    ("mixtext.teacher_rows", 0),
-]
+STAGE_GROUPS = frozenset({"run", "mlm", "augment", "embed", "train", "plm", "textcnn", "mixtext"})
 
 
 class RunSettings(Settings):
@@ -63,13 +57,16 @@ class Config(Settings):
     def pretraining_seed(self) -> int:
         return self.seed if self.corpus_seed is None else self.corpus_seed
 
+    @property
+    def network(self) -> PlmSettings | TextCnnTraining:
+        """The settings of the network that is trained. Models that are no network take its pool's size."""
+        return self.plm if self.train.classifier == "plm" else self.textcnn
+
     def of(self, *groups: str) -> dict[str, Any]:
         """The settings of these groups that a stage's result depends on."""
         settings = flatten(self.model_dump(mode="json", include=set(groups)))
         return {
-            key: value
-            for key, value in settings.items()
-            if not key.endswith((".save_seconds", ".trackers")) and (key, value) not in UNRECORDED
+            key: value for key, value in settings.items() if not key.endswith((".save_seconds", ".trackers"))
         }
 
     def as_toml(self) -> str:
@@ -106,6 +103,12 @@ def default_recipe() -> str:
     return "gpu" if torch.cuda.is_available() else "cpu"
 
 
+def recipe_file(options: Options) -> Path | None:
+    """The user's own recipe, which is one of a command's inputs."""
+    path = Path(options.get("recipe") or "")
+    return path if path.is_file() else None
+
+
 def recipe_settings(recipe: str | Path, within: tuple[Path, ...] = ()) -> dict[str, Any]:
     """The dotted settings of a named recipe, or of a TOML file, which may name a `base` recipe."""
     named = {path.stem: path for path in sorted(RECIPES.glob("*.toml"))}
@@ -114,13 +117,21 @@ def recipe_settings(recipe: str | Path, within: tuple[Path, ...] = ()) -> dict[s
         raise KohateError(f"The recipe '{recipe}' is not a file. {nearest_hint(str(recipe), named)}")
     if path in within:
         raise KohateError(f"The recipe {path} has itself as its base.")
-    settings = flatten(read_toml(path))
+    settings = migrated_file(flatten(read_toml(path)), path)
     base = recipe_settings(str(settings.pop("base")), (*within, path)) if "base" in settings else {}
     return base | settings
 
 
-def resolve(options: Options, flags: Mapping[str, Any] = {}, recipe: str | None = None) -> Config:
-    """Defaults, then the recipe, then the command's own flags, then `settings`."""
+def resolve(
+    options: Options,
+    flags: Mapping[str, Any] = {},
+    recipe: str | None = None,
+    uses: tuple[str, ...] | None = None,
+) -> Config:
+    """Defaults, then the recipe, then the command's own flags, then `settings`.
+
+    `uses` lists the settings, or groups of them, that the command reads. Asking for another is an error.
+    """
     if unknown := options.keys() - Options.__annotations__.keys():
         raise TypeError(f"Unexpected keyword argument: {', '.join(sorted(unknown))}")
     chosen = options.get("recipe") or recipe
@@ -130,5 +141,31 @@ def resolve(options: Options, flags: Mapping[str, Any] = {}, recipe: str | None 
         for key, value in named.items()
         if value is not None
     }
-    changes = (recipe_settings(chosen) if chosen else {}) | given | flatten(options.get("settings") or {})
-    return Config().updated(changes)
+    asked = migrated_request(flatten(options.get("settings") or {}))
+    config = Config().updated((recipe_settings(chosen) if chosen else {}) | given | asked)
+    if uses is not None:
+        _refuse_unused(asked, uses)
+    return config
+
+
+def _refuse_unused(asked: Iterable[str], uses: tuple[str, ...]) -> None:
+    unused = [key for key in asked if not any(f"{key}.".startswith(f"{use}.") for use in uses)]
+    # A script often hands one set of settings to each stage in turn, and each takes its own part.
+    is_a_stage = not STAGE_GROUPS.isdisjoint(uses)
+    if refused := [key for key in unused if not (is_a_stage and key.partition(".")[0] in STAGE_GROUPS)]:
+        hint = " To change a model's thresholds, use `kohate calibrate`." * refused[0].startswith(
+            "decisions."
+        )
+        raise KohateError(
+            f"This command would ignore the setting {refused[0]}. It reads: {', '.join(uses)}.{hint}"
+        )
+    if unused:
+        log.warning(
+            "These settings are for other stages, which this command does not run: %s.", ", ".join(unused)
+        )
+
+
+def migrated_identity(identity: dict[str, Any]) -> dict[str, Any]:
+    """What an earlier release stored of a stage, with today's defaults for the settings that it lacks."""
+    groups = {key.partition(".")[0] for key in identity if "." in key} & Config.model_fields.keys()
+    return Config().of(*groups) | migrated(identity)

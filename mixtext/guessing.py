@@ -18,10 +18,3 @@ def align(probabilities: Tensor, balance: Tensor) -> Tensor:
         probabilities = probabilities * balance.clamp_min(1e-8) / probabilities.mean(0)
         probabilities = probabilities / probabilities.sum(-1, keepdim=True)
     return probabilities
-
-
-def confidence_weights(probabilities: Tensor, power: float) -> Tensor:
-    """One weight for each row, with a mean of 1: low for a guess that is near chance."""
-    chance = 1 / probabilities.shape[-1]
-    weights = (probabilities.amax(-1).mean(-1) - chance).clamp_min(1e-6) ** power
-    return weights / weights.mean()

@@ -9,7 +9,7 @@ from kohate_core.fit.objective import Objective, Outcome
 from kohate_core.labels import LabelSpace
 from kohate_core.layered import Hidden, Inputs, LayeredModel, Stream
 from mixtext.distributions import cross_entropy, entropy, grouped, log_probabilities
-from mixtext.guessing import align, confidence_weights, sharpen
+from mixtext.guessing import align, sharpen
 from mixtext.settings import MixTextSettings
 from mixtext.tmix import Mix
 
@@ -75,13 +75,12 @@ class MixText(TMix):
 
         guess = self.guess(batch, hidden, progress)
         sharpened = sharpen(guess, settings.temperature)
-        weighted = sharpened * confidence_weights(guess, settings.confidence)[:, None, None]
         copies = (len(predicted) - labelled) // batch.unlabeled
-        targets = mix.of(torch.cat([self.targets(batch), *[weighted] * copies]))
+        targets = mix.of(torch.cat([self.targets(batch), *[sharpened] * copies]))
 
         losses = cross_entropy(predicted, targets)
-        mass = targets[labelled:].sum(-1, keepdim=True).clamp_min(1e-12)
-        floor = cross_entropy((targets[labelled:] / mass).clamp_min(1e-30).log(), targets[labelled:])
+        # Cross-entropy less the targets' own entropy is the KL divergence.
+        floor = entropy(targets[labelled:])
         supervised, divergence = losses[:labelled].mean(), (losses[labelled:] - floor).mean()
         uncertainty = cross_entropy(predicted[labelled:], predicted[labelled:].exp())
         uncertainty = (uncertainty - settings.entropy_margin).clamp_min(0).mean()
@@ -117,4 +116,4 @@ class MixText(TMix):
         if teacher is None:
             return own
         # The teacher's balance follows the pool's, which may be far from that of the labelled rows.
-        return (align(own, teacher.mean(0)) if settings.align else own).lerp(teacher, share)
+        return align(own, teacher.mean(0)).lerp(teacher, share)

@@ -6,9 +6,6 @@ from pydantic import Field, model_validator
 
 from kohate_core.settings import Settings
 
-TRUSTED_LABELS = 2000
-SCARCE_LABELS, MOST_BOOST = 1000, 10.0
-
 
 class MixTextSettings(Settings):
     layers: tuple[int, ...] = ()
@@ -16,15 +13,15 @@ class MixTextSettings(Settings):
     alpha: float = Field(0.4, gt=0)
     """The mixing weight is the larger of λ and 1 − λ, with λ drawn from Beta(alpha, alpha)."""
     unlabeled_ratio: float = Field(3.0, gt=0)
-    """Unlabeled comments in a step for each labelled one. Past 2,000 labels it shrinks in proportion."""
+    """Unlabeled comments in a step for each labelled one. It shrinks as labels grow."""
     views: int = Field(1, ge=0)
     """Views of each unlabeled comment in a step (the paper's K)."""
     view_weights: tuple[Annotated[float, Field(ge=0)], ...] = ()
     """Weights of the source and of each view in a guess. Empty weighs them equally."""
     temperature: float = Field(0.7, gt=0)
     """Guesses are sharpened by this temperature."""
-    unlabeled_weight: float = Field(3.0, ge=0)
-    """Weight of the KL term on unlabeled rows. It grows under 1,000 labels, and shrinks past 2,000."""
+    unlabeled_weight: float = Field(10.0, ge=0)
+    """Weight of the KL term on unlabeled rows. It shrinks as labels grow."""
     ramp: float = Field(0.1, ge=0, le=1)
     """The share of the steps over which that weight rises from 0."""
     entropy_weight: float = Field(0.0, ge=0)
@@ -32,26 +29,7 @@ class MixTextSettings(Settings):
     entropy_margin: float = Field(0.0, ge=0)
     """Entropy below this costs nothing."""
     teacher_share: float = Field(0.5, ge=0, le=1)
-    """The linear teacher's share of each guess at the last step; it starts at 1. 0 gives it none."""
-    teacher_rows: int = Field(60_000, ge=0)
-    """The most unlabeled comments that the teacher's n-gram model learns from. 0 keeps it to the pool."""
-    align: bool = True
-    """Keep the class balance of the model's guesses at the teacher's."""
-    confidence: float = Field(1.0, ge=0)
-    """Unlabeled rows are weighted by their guess's confidence to this power; 0 weighs them equally."""
-
-    @property
-    def needs_teacher(self) -> bool:
-        return self.teacher_share > 0 or self.align
-
-    def trust(self, labels: int) -> float:
-        """With many labels a network outgrows its linear teacher, and unlabeled text adds little."""
-        return min(1.0, TRUSTED_LABELS / labels) if self.needs_teacher else 1.0
-
-    def weighted_for(self, labels: int) -> Self:
-        """A network learns a few labels by heart, unless its teacher holds it back."""
-        boost = min(max(1.0, SCARCE_LABELS / labels), MOST_BOOST) if self.teacher_share else 1.0
-        return self.updated({"unlabeled_weight": self.unlabeled_weight * boost})
+    """The teacher's share of each guess at the last step; it starts at 1. 0 gives it none."""
 
     @model_validator(mode="after")
     def _one_weight_each(self) -> Self:

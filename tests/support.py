@@ -25,7 +25,7 @@ CASE_WORDS = (
 )
 CASE_WORDS += " 오늘도 비가 온다 끝표시 한글 댓글 Good good BTS OK"
 CASE_WORDS += " 여기 라고 적혀 있네 a b ## ! ? . 못 사과 오늘 경기 최고"
-FAMILIES = ("electra", "bert", "xlm-roberta")
+FAMILIES = ("electra", "bert", "xlm-roberta", "modernbert")
 
 # Small and quick, for tests of what training does and not of how well.
 QUICK = {
@@ -108,7 +108,7 @@ def tiny_model(folder, family, *, layers=4, offers=None, spare_rows=0):
         initializer_range=0.2,
         hidden_dropout_prob=0.0,
         attention_probs_dropout_prob=0.0,
-        **({"embedding_size": 16} if kind == "electra" else {}),
+        **{"electra": {"embedding_size": 16}, "modernbert": {"local_attention": 4}}.get(kind, {}),
     )
     torch.manual_seed(0)
     auto = (

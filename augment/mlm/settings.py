@@ -26,7 +26,7 @@ class ScratchSettings(Settings):
 
 class MlmSettings(Settings):
     model: str = DEFAULT_MODEL
-    """A folder, a hub name, `name@revision`, `starter`, or `scratch` for a small new model, in any language."""
+    """A folder, a hub name, `name@revision`, `starter`, or `scratch` for a new model in any language."""
     mask_rate: float = Field(0.15, gt=0, le=1)
     """The share of tokens to predict: 80% are masked, 10% are made random and 10% stay."""
     max_tokens: int = Field(100, ge=3)

@@ -13,9 +13,9 @@ from augment.mlm.model import MaskedLm, only_rows, prepare_new_head
 from augment.mlm.scratch import learn_tokenizer, new_masked_lm
 from augment.mlm.settings import SCRATCH, MlmSettings
 from kohate_core.batching import Part, Ragged, Sampler, batches_by_length, sample_rows
-from kohate_core.encoders.hub import locate
+from kohate_core.encoders.hub import STARTER, locate
 from kohate_core.encoders.loading import load_masked_lm, quiet_transformers, token_limit
-from kohate_core.encoders.tokens import TextTokenizer
+from kohate_core.encoders.tokens import TextTokenizer, check_tokenizer
 from kohate_core.errors import KohateError
 from kohate_core.fit.loop import fit
 from kohate_core.fit.settings import FitSettings
@@ -26,6 +26,8 @@ from kohate_core.storage.stage import Workspace
 
 MOST_HEAD_STEPS = 1000
 HEAD_LEARNING_RATE = 2e-3
+# The rate is meant for models of BERT's size. The starter is small, and trains with Muon at a higher one.
+STARTER_RATE = 8
 DEV_BATCH_TOKENS = 4096
 
 
@@ -38,10 +40,14 @@ def train_masked_lm(
         tokenizer = learn_tokenizer(texts, settings.scratch.vocabulary)
         pretrained, has_head = new_masked_lm(tokenizer, settings.scratch), False
         settings = settings.updated({"fit.learning_rate": settings.scratch.learning_rate})
+        muon = settings.scratch.layout == "modernbert"
     else:
         folder = locate(settings.model)
+        check_tokenizer(folder, texts)
         tokenizer = TextTokenizer.load(folder)
         pretrained, has_head = load_masked_lm(folder)
+        if muon := settings.model == STARTER:
+            settings = settings.updated({"fit.learning_rate": STARTER_RATE * settings.fit.learning_rate})
     limit = min(settings.max_tokens - 2, token_limit(pretrained.config))
     train, dev, steps = _split(texts, tokenizer, settings, limit, seed)
     counts = np.bincount(train.values, minlength=pretrained.config.vocab_size)
@@ -61,7 +67,7 @@ def train_masked_lm(
         raise KohateError(f"The tokenizer of {settings.model} knows none of this text's tokens.")
     with only_rows(pretrained, rows) as renumbered:
         masker = Masker(tokenizer, settings.mask_rate, ordinary, renumbered)
-        objective = MaskedLmObjective(MaskedLm(pretrained).to(device()))
+        objective = MaskedLmObjective(MaskedLm(pretrained).to(device()), muon)
         sampler = Sampler(len(train), settings.fit.batch_size, seed, train.lengths)
         dev_batches = [
             masker(dev, batch, [seed, 1, number], Part())

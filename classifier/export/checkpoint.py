@@ -28,6 +28,10 @@ def write_checkpoint(model: Classifier, network: object, folder: Path) -> None:
             "transformers has a class only for a PLM with a first-token head. Train with "
             "--set plm.head=first, or export this model as ONNX."
         )
+    if network.encoder.config.model_type == "modernbert":
+        raise KohateError(
+            "transformers' ModernBERT head cannot hold a linear one. Export this model as ONNX."
+        )
     config = copy.deepcopy(network.encoder.config)
     config.id2label = dict(enumerate(model.space.names))
     config.label2id = {name: number for number, name in enumerate(model.space.names)}

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from classifier.linear.regression import LinearScorer
+from classifier.linear.baseline import LinearScorer
 from classifier.networks.plm.network import Plm
 from classifier.networks.scoring import NETWORKS
 from kohate_core.batching import Ragged

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 
 from classifier.export.graphs import graph_of, load_reader, reader_of
-from classifier.linear.regression import LinearScorer
+from classifier.linear.baseline import LinearScorer
 from kohate_core.batching import in_batches
 from kohate_core.errors import KohateError
 

@@ -1,15 +1,12 @@
-"""Logistic regression, and the TF-IDF baseline that every other model has to beat."""
+"""Logistic regression for one label a row or many, and its out-of-fold scores."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
-from safetensors.numpy import load_file, save_file
 
-from classifier.linear.tfidf import Tfidf
 from kohate_core.labels import Labelled
+
+FOLDS = 5
 
 
 class Regression(NamedTuple):
@@ -49,26 +46,21 @@ def fit_regression(features: Any, labelled: Labelled, strength: float) -> Regres
     return Regression(np.ascontiguousarray(weight.T, dtype=np.float32), bias.astype(np.float32))
 
 
-@dataclass(frozen=True)
-class LinearScorer:
-    tfidf: Tfidf
-    regression: Regression
-    kind = "linear"
-    window = 300
+def rarest_labels(labelled: Labelled) -> np.ndarray:
+    """The column of each row's rarest label, which is what splits are stratified by."""
+    return (labelled.targets / np.maximum(1, labelled.targets.sum(0))).argmax(1)
 
-    @classmethod
-    def fit(cls, labelled: Labelled, strength: float) -> Self:
-        tfidf = Tfidf.fit(labelled.texts)
-        return cls(tfidf, fit_regression(tfidf.transform(labelled.texts), labelled, strength))
 
-    def logits(self, texts: Sequence[str]) -> np.ndarray:
-        return self.regression.logits(self.tfidf.transform(texts))
-
-    def save(self, folder: Path) -> None:
-        tables = {"buckets": self.tfidf.buckets, "idf": self.tfidf.idf, **self.regression._asdict()}
-        save_file(tables, folder / "weights.safetensors")
-
-    @classmethod
-    def load(cls, folder: Path) -> Self:
-        tables = load_file(folder / "weights.safetensors")
-        return cls(Tfidf(tables["buckets"], tables["idf"]), Regression(tables["weight"], tables["bias"]))
+def out_of_fold_logits(features: Any, labelled: Labelled, strength: float) -> np.ndarray:
+    """Each row's logits from a regression that did not see it, since a model repeats what it has learnt."""
+    # Dealt out class by class, so that every fold has its share of each.
+    folds = np.empty(len(labelled), dtype=int)
+    folds[rarest_labels(labelled).argsort(kind="stable")] = np.arange(len(labelled)) % FOLDS
+    logits = np.zeros(labelled.targets.shape, dtype=np.float32)
+    for fold in np.unique(folds):
+        # The only row of a class stays in, or the regression would lack that class.
+        needed = labelled.targets[:, ~labelled.targets[folds != fold].any(0)].any(1)
+        learnt, judged = np.flatnonzero((folds != fold) | needed), np.flatnonzero(folds == fold)
+        regression = fit_regression(features[learnt], labelled.take(learnt), strength)
+        logits[judged] = regression.logits(features[judged])
+    return logits

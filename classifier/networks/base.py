@@ -5,11 +5,9 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Self
 
-import torch
 from torch import Tensor, nn
 
 from classifier.linear.bag import NgramBag
-from classifier.linear.regression import Regression
 from kohate_core.layered import Inputs, LayeredModel
 
 
@@ -33,16 +31,6 @@ class Network(LayeredModel):
 
     def remember(self, texts: Iterable[str]) -> None:
         """Training will see only these texts, so work that never changes may be done once."""
-
-    @abstractmethod
-    def add_ngram_model(self, bag: NgramBag, regression: Regression) -> None:
-        """The last step of training on labels. Fitted apart, the two make an ensemble."""
-
-    def adjust(self, change: Regression) -> None:
-        """Add a linear model over the buckets of `ngrams` to the logits."""
-        assert self.ngrams
-        self.ngrams.add(change.weight)
-        self.output.bias.data += torch.from_numpy(change.bias).to(self.output.bias)
 
     @abstractmethod
     def save_description(self, folder: Path) -> None:

@@ -30,12 +30,14 @@ def run(
     validation: flag.Validation = None,
     background: flag.Background = None,
     model: flag.Pretrained = None,
+    start_from: flag.StartFrom = None,
     labels_per_class: flag.Budget = None,
     overwrite: flag.Overwrite = False,
     **options: Any,
 ) -> None:
     """Train a filter: masked LM, augmentation, MixText, a classifier and a report."""
     options |= {"unlabeled": unlabeled, "test": test, "validation": validation, "background": background}
+    options["start_from"] = start_from
     metrics = kohate.run(
         train, out, model=model, labels_per_class=labels_per_class, overwrite=overwrite, **options
     )
@@ -84,7 +86,9 @@ def train(
     train: flag.Train,
     out: flag.OutFolder,
     unlabeled: flag.Unlabeled = None,
-    classifier: Annotated[Literal["plm", "textcnn", "linear"] | None, Option(help="Default plm.")] = None,
+    classifier: Annotated[
+        Literal["plm", "textcnn", "teacher", "linear"] | None, Option(help="Default plm.")
+    ] = None,
     method: Annotated[
         Literal["supervised", "tmix", "mixtext"] | None, Option(help="Default mixtext, given unlabeled text.")
     ] = None,
@@ -99,12 +103,14 @@ def train(
     validation: flag.Validation = None,
     test: flag.KeptOut = None,
     background: flag.Background = None,
+    start_from: flag.StartFrom = None,
     labels_per_class: flag.Budget = None,
     overwrite: flag.Overwrite = False,
     **options: Any,
 ) -> None:
-    """Train one classifier: a pretrained encoder, a TextCNN or the linear baseline."""
+    """Train one classifier: a pretrained encoder, a TextCNN, the teacher or the linear baseline."""
     options |= {"unlabeled": unlabeled, "test": test, "validation": validation, "background": background}
+    options["start_from"] = start_from
     options |= {
         "classifier": classifier,
         "method": method,

@@ -29,10 +29,13 @@ KeptOut = Annotated[
 ]
 Budget = Annotated[int | None, Option(metavar="N", help="Keep N labels of each class, validation included.")]
 Pretrained = Annotated[
-    str | None, Option("--model", metavar="NAME", help="A folder, a hub name or name@revision.")
+    str | None, Option("--model", metavar="NAME", help="A folder, a hub name, name@revision or starter.")
+]
+StartFrom = Annotated[
+    str | None, Option(metavar="MODEL", help="The prior: starter (the default), an earlier model, or none.")
 ]
 Corpus = Annotated[list[str], Argument(metavar="CORPUS...", help="Files of raw comments, or task names.")]
-Model = Annotated[Path, Argument(metavar="MODEL", help="A model folder, or the folder of a run.")]
+Model = Annotated[Path, Argument(metavar="MODEL", help="A model folder, the folder of a run, or starter.")]
 File = Annotated[str, Argument(metavar="FILE", help="A corpus file, a task name, or - for standard input.")]
 
 _COMMON: dict[str, Any] = {

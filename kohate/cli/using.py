@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 from typing import Annotated, Any, Literal, cast
 
-from typer import Argument, BadParameter, Option, Typer
+from typer import Argument, Option, Typer
 
 import kohate
 from kohate.cli import options as flag
@@ -22,7 +22,7 @@ def augment(
     source: Annotated[
         str, Argument(metavar="FILE|TEXT", help="A corpus, - for standard input, or one comment.")
     ] = "-",
-    model: Annotated[str, Option(metavar="NAME", help="A masked LM: a folder or a hub name. Required.")] = "",
+    model: Annotated[str, Option(metavar="NAME", help="A masked LM: a folder or a hub name.")] = "starter",
     out: flag.OutFile = "-",
     views: Annotated[int | None, Option(metavar="N", help="Views of each row. Default 2.")] = None,
     rate: Annotated[
@@ -39,8 +39,6 @@ def augment(
     **options: Any,
 ) -> None:
     """Write augmented views of a corpus. Given a comment, or at a terminal, show the edits."""
-    if not model:
-        raise BadParameter("name a masked LM, such as beomi/kcbert-base.", param_hint="--model")
     typing = source == "-" and sys.stdin.isatty()
     if out == "-" and not report and (typing or flag.is_comment(source)):
         from kohate.config import Options, resolve

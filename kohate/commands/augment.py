@@ -12,17 +12,20 @@ import pyarrow as pa
 
 from augment.edits import Edit, splice
 from augment.views import ViewMaker
+from classifier.manifest import model_folder
 from kohate.augmenter import CHUNK_ROWS, load_judge
-from kohate.config import Config, Options, resolve
+from kohate.config import Config, Options, migrated_identity, recipe_file, resolve
 from kohate.data.inputs import one_table
 from kohate_core.batching import spans
 from kohate_core.corpus import Source, Table, add_columns, check_output, has_labels, read_labels, write_table
-from kohate_core.encoders.hub import model_identity
+from kohate_core.encoders.hub import STARTER, locate, model_identity
+from kohate_core.encoders.tokens import check_tokenizer
 from kohate_core.errors import KohateError
 from kohate_core.labels import Labelled
 from kohate_core.runtime.progress import log, progress_bar
 from kohate_core.runtime.ranks import gather, on_first_rank, rank, world_size
 from kohate_core.storage.atomic import write_text
+from kohate_core.storage.inputs import refuse_inputs
 from kohate_core.storage.parts import PartedOutput, parted_output
 from kohate_core.storage.stage import digest_path
 
@@ -35,7 +38,7 @@ def augment(
     source: Source,
     out: str | Path,
     *,
-    model: str | Path,
+    model: str | Path = STARTER,
     views: int | None = None,
     rate: float | None = None,
     protect: list[str] | None = None,
@@ -44,10 +47,26 @@ def augment(
     overwrite: bool = False,
     **options: Unpack[Options],
 ) -> dict[str, Any]:
-    """Write augmented views of a corpus, with their edits. Returns the counts of views and rejections."""
-    config = resolve(options, {"augment.views": views, "augment.rate": rate, "augment.protect": protect})
+    """Write augmented views of a corpus, with their edits. Returns the counts of views and rejections.
+
+    Args:
+        source: the comments: a file, a table or a task's name.
+        out: the file to write, with one row for each view.
+        model: the masked LM that fills: a folder, a hub name or `starter`.
+        views: how many views each comment gets.
+        rate: the share of tokens to mask.
+        protect: words that are never edited.
+        judge: a classifier. A view whose predicted label differs from its source's is refused.
+        report: a web page to write as well, which shows the edits.
+        overwrite: replace an existing `out`.
+    """
+    flags = {"augment.views": views, "augment.rate": rate, "augment.protect": protect}
+    config = resolve(options, flags, uses=("seed", "data", "augment"))
     out, report = Path(out), Path(report) if report else None
-    check_output(out, [source], overwrite=True)
+    judge_folder = judge and model_folder(judge)
+    inputs = [source, model, judge_folder, recipe_file(options)]
+    check_output(out, inputs, overwrite=True)
+    refuse_inputs([report] if report else [], inputs)
     if report and report.suffix not in (".html", ".htm"):
         raise KohateError(f"--report writes a web page, so {report} should end in .html.")
     if world_size() > 1 and isinstance(source, str) and source == "-":
@@ -55,14 +74,15 @@ def augment(
     table = one_table(source, config.data)
     needs_labels = (config.augment.label_safety or report) and has_labels(table, config.data)
     labelled = read_labels(table, config.data) if needs_labels else None
+    check_tokenizer(locate(model), table.texts)
     identity = config.of("augment", "seed", "data") | {
         "rows": table.digest,
         "weights": model_identity(model),
-        "judge": judge and digest_path(Path(judge)),
+        "judge": judge_folder and digest_path(judge_folder),
         "report": report,
     }
-    with parted_output(out, identity) as output:
-        if not on_first_rank(lambda: output.begin([source], overwrite)):
+    with parted_output(out, identity, migrated_identity) as output:
+        if not on_first_rank(lambda: output.begin(inputs, overwrite)):
             return output.result()
         if report and report.exists() and not overwrite and not any(output.parts.glob("*.json")):
             raise KohateError(f"{report} exists. Pass --overwrite to replace it, or choose another --report.")

@@ -1,5 +1,6 @@
 """`export`: a model in another form, with a model card, checked against its source."""
 
+import shutil
 from pathlib import Path
 from typing import Any, Literal
 
@@ -8,6 +9,8 @@ import numpy as np
 from classifier.decisions.policy import Policy
 from classifier.export.checkpoint import checkpoint_logits, write_checkpoint
 from classifier.export.runtime import write_onnx
+from classifier.kinds import KINDS
+from classifier.manifest import MANIFEST, Manifest
 from classifier.model import SEEN, Classifier
 from kohate.data.inputs import one_table
 from kohate.report import render_page
@@ -24,7 +27,7 @@ INT8_MEAN_DIFFERENCE = 0.03
 
 
 def export(
-    model: str | Path,
+    model: str | Path | Classifier,
     out: str | Path,
     *,
     format: Literal["onnx", "transformers"] = "onnx",
@@ -32,8 +35,17 @@ def export(
     check: Source | None = None,
     overwrite: bool = False,
 ) -> dict[str, Any]:
-    """Nothing is written unless the export and the model agree on `check`, or else on the sample."""
-    source = Classifier.load(model, precision="fp32")
+    """Export a model with a model card. Nothing is written unless the export and the model agree.
+
+    Args:
+        model: a model folder, `starter`, or a loaded model.
+        out: the folder to write.
+        format: `onnx`, or `transformers` for a pretrained encoder with a first-token head.
+        int8: round the ONNX weights to 8 bits.
+        check: comments to compare the two on, in place of the bundled sample.
+        overwrite: replace what `export` wrote in `out` from another model.
+    """
+    source = Classifier.load(getattr(model, "folder", model), precision="fp32")
     if source.manifest.runtime != "native":
         raise KohateError(f"{model} is already an export. Export the model that it came from.")
     if format not in ("onnx", "transformers") or (int8 and format != "onnx"):
@@ -48,9 +60,7 @@ def export(
         folder = space.draft
         if format == "onnx":
             expected = source.probabilities(texts)
-            write_onnx(network, folder, int8)
-            (folder / SEEN).write_bytes((source.folder / SEEN).read_bytes())
-            source.manifest.model_copy(update={"runtime": "onnx"}).save(folder)
+            _write_graphs(source.folder, folder, int8)
             found = Classifier.load(folder).probabilities(texts)
         else:
             write_checkpoint(source, network, folder)
@@ -63,7 +73,8 @@ def export(
                 f"The export's scores differ from the model's by {gaps.mean():.3f} on average and by up to "
                 f"{gaps.max():.3f}, so it was not written." + " Export it without --int8." * int8
             )
-        agreement = (source.space.decide(found) == source.space.decide(expected)).all(1).mean()
+        choose = source.policy.choose
+        agreement = (choose(found, source.space) == choose(expected, source.space)).all(1).mean()
         result = {"texts": len(texts), "agreement": float(agreement), "largest_difference": float(gaps.max())}
         card = render_page("model_card.md", **dict(source.manifest), format=format, int8=int8, check=result)
         (folder / "README.md").write_text(card, encoding="utf-8")
@@ -71,3 +82,24 @@ def export(
 
     identity = {"model": digest_path(source.folder), "format": format, "int8": int8, "check": digest(texts)}
     return Stage("export", identity, produce).run(Path(out), overwrite, [source.folder, check])
+
+
+def _write_graphs(source: Path, target: Path, int8: bool) -> None:
+    """A graph for the model in `source`, and for each model nested in it, such as its teacher's prior."""
+    for home in sorted(path.parent for path in source.rglob(MANIFEST)):
+        manifest, folder = Manifest.load(home), target / home.relative_to(source)
+        is_nested = {part.partition("-")[0] for part in home.relative_to(source).parts} <= {
+            "teacher",
+            "prior",
+        }
+        if not is_nested:
+            continue
+        folder.mkdir(parents=True, exist_ok=True)
+        # A teacher is one sparse product over its priors' scores, and a graph would add nothing.
+        as_it_is = manifest.kind == "teacher" or manifest.runtime == "onnx"
+        for file in filter(Path.is_file, home.iterdir() if as_it_is else [home / SEEN]):
+            shutil.copyfile(file, folder / file.name)
+        if not as_it_is:
+            scorer = KINDS[manifest.kind].load(manifest, home, "fp32")
+            write_onnx(getattr(scorer, "network", scorer), folder, int8)
+            manifest.model_copy(update={"runtime": "onnx"}).save(folder)

@@ -3,9 +3,11 @@
 from pathlib import Path
 from typing import Any, Unpack
 
-from kohate.config import Options, resolve
+from kohate.config import Options, recipe_file, resolve
 from kohate.data.inputs import Sources, read_corpus
 from kohate.pipeline.pretraining import mlm_stage
+
+USES = ("seed", "corpus_seed", "data", "mlm")
 
 
 def mlm(
@@ -18,9 +20,18 @@ def mlm(
     overwrite: bool = False,
     **options: Unpack[Options],
 ) -> dict[str, Any]:
-    """Fine-tune a masked LM on raw comments, less those of `test`. Returns the dev split's figures."""
-    config = resolve(options, {"mlm.model": model, "mlm.fit.max_steps": max_steps})
+    """Fine-tune a masked LM on raw comments, less those of `test`. Returns the dev split's figures.
+
+    Args:
+        corpus: raw comments: files, tables or tasks' names.
+        out: the folder for the checkpoint.
+        model: what to fine-tune: a folder, a hub name, `starter`, or `scratch` for a new small model.
+        max_steps: stop after this many steps.
+        test: text to keep out of training.
+        overwrite: replace what `mlm` wrote in `out` from other data or settings.
+    """
+    config = resolve(options, {"mlm.model": model, "mlm.fit.max_steps": max_steps}, uses=USES)
     texts, counts = read_corpus(corpus, test, config.data)
-    return mlm_stage(texts, config).run(Path(out), overwrite, [config.mlm.model, corpus, test]) | {
-        "data": counts
-    }
+    return mlm_stage(texts, config).run(
+        Path(out), overwrite, [config.mlm.model, corpus, test, recipe_file(options)]
+    ) | {"data": counts}

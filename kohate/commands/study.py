@@ -9,10 +9,12 @@ import numpy as np
 
 from classifier.metrics import macro_f1
 from classifier.model import Classifier
-from kohate.config import Options
-from kohate.data.inputs import Files, digest_labelled, split
+from kohate.config import Options, recipe_file
+from kohate.data.inputs import Files, is_task
+from kohate.data.splits import digest_labelled, split
+from kohate.pipeline.materials import prior_model
 from kohate.pipeline.plan import Pipeline, Plan
-from kohate.pipeline.preflight import check_models
+from kohate.pipeline.preflight import check_run
 from kohate.studies.spec import Cell, Spec
 from kohate.studies.summary import Run, summarise
 from kohate.studies.tables import write_tables
@@ -21,39 +23,41 @@ from kohate_core.errors import KohateError
 from kohate_core.runtime.progress import log
 from kohate_core.runtime.ranks import on_first_rank, world_size
 from kohate_core.storage.atomic import write_json
-from kohate_core.storage.stage import PRIVATE, Stage, Workspace, digest, exclusive
+from kohate_core.storage.stage import Stage, Workspace, digest
 
 LIBRARIES = ("kohate", "torch", "transformers", "accelerate", "tokenizers", "gensim", "scikit-learn", "numpy")
+CHECKED_ROWS = 20_000
+# Any two sets of comments share a few lines, such as ㅋㅋㅋ.
+SHARED_BY_CHANCE = 0.02
 
 
 def study(
     spec: str | Path, out: str | Path, *, overwrite: bool = False, **options: Unpack[Options]
 ) -> dict[str, Any]:
-    """Run a spec's grid and write its tables. A spec may grow: runs that are finished are not repeated."""
+    """Run a spec's grid and write its tables. A spec may grow: runs that are finished are not repeated.
+
+    Args:
+        spec: a TOML file of tasks, methods, label budgets and seeds.
+        out: the folder for the tables and the stages.
+        overwrite: train again what another version of kohate left in `out`.
+    """
     plan, out = Spec.read(Path(spec)), Path(out)
     if options.get("seed") is not None:
         raise KohateError(f"A study takes its seeds from `seeds` in {spec}, so --seed does not apply.")
     cells = plan.cells(options)
-    if not overwrite and not (out / "stages").is_dir() and (out.is_file() or any(out.glob("[!.]*"))):
-        raise KohateError(
-            f"{out} is not empty, and holds no study. Choose another --out, or pass --overwrite."
-        )
     files = {
         name: Files.read(cells[0].config.data, task.train, task.unlabeled, task.background, task.test)
         for name, task in plan.tasks.items()
     }
-    with exclusive(out / PRIVATE / "lock", out):
-        (out / "stages").mkdir(exist_ok=True)
+    for cell in {(cell.task, cell.method): cell for cell in cells}.values():
+        _refuse_leak(cell, files[cell.task])
+
+    def produce(space: Workspace) -> dict[str, Any]:
         runs = []
         for number, cell in enumerate(cells, 1):
             log.info(
-                "Run %d of %d: %s on %s, %s per class, seed %d",
-                number,
-                len(cells),
-                cell.method,
-                cell.task,
-                cell.budget,
-                cell.seed,
+                f"Run {number} of {len(cells)}: {cell.method} on {cell.task}, {cell.budget} per class, "
+                f"seed {cell.seed}"
             )
             try:
                 runs.append(_run_cell(cell, files[cell.task], out / "stages"))
@@ -63,7 +67,27 @@ def study(
                     raise
                 log.error("The run failed: %s", error, exc_info=not isinstance(error, KohateError))
                 runs.append(Run(cell, {"error": str(error) or type(error).__name__}))
-        return on_first_rank(lambda: _publish(out, plan, runs))
+        return on_first_rank(lambda: _publish(space.draft, plan, runs))
+
+    sources = [path for t in plan.tasks.values() for path in (t.train, t.test, *t.unlabeled, *t.background)]
+    models = [
+        name
+        for cell in cells
+        for name in (cell.config.mlm.model, cell.config.plm.model, cell.config.train.start_from)
+    ]
+    inputs = [spec, recipe_file(options), [path for path in sources if not is_task(path)], list(set(models))]
+    return Stage("study", {}, produce, always_runs=True).run(out, overwrite, inputs)
+
+
+def _refuse_leak(cell: Cell, files: Files) -> None:
+    """A prior that has read a task's labels makes "50 labels a class" untrue, and may know its test rows."""
+    if prior := prior_model(cell.config):
+        for table in (files.train, *files.held_out[:1]):
+            if (share := prior.seen(table.texts[:CHECKED_ROWS]).mean()) > SHARED_BY_CHANCE:
+                raise KohateError(
+                    f"The method '{cell.method}' starts from {cell.config.train.start_from}, which was "
+                    f'trained on {share:.0%} of {table.name}. Put start_from = "none" in the spec.'
+                )
 
 
 def _run_cell(cell: Cell, files: Files, stages: Path) -> Run:
@@ -75,7 +99,7 @@ def _run_cell(cell: Cell, files: Files, stages: Path) -> Run:
     if not files.held_out:
         raise KohateError(f"The task '{cell.task}' has no test split. Give it a `test` file.")
     test = read_labels(files.held_out[0], config.data, splits.train.space)
-    weights = check_models(Plan.of(splits, config), config)
+    weights = check_run(splits, Plan.of(splits, config), config)
     pipeline = Pipeline(splits, config, place)
     folder = pipeline.train()
 
@@ -93,10 +117,10 @@ def _run_cell(cell: Cell, files: Files, stages: Path) -> Run:
         "multi_label": test.space.multi_label,
         "labels": len(splits.train) + len(splits.validation),
         "seconds": sum(result["seconds"] for result in pipeline.results.values()),
-        "megabytes": sum(file.stat().st_size for file in folder.rglob("*")) / 1e6,
+        "megabytes": sum(file.stat().st_size for file in folder.rglob("*") if file.is_file()) / 1e6,
         "model": f"stages/{folder.name}",
         "pretrained": weights,
-        "hashes": splits.identity | {"corpus": files.corpus.digest, "test rows": digest_labelled(test)},
+        "hashes": splits.identity | {"corpus": splits.corpus.digest, "test rows": digest_labelled(test)},
         "rows": splits.counts,
         "notes": splits.notes + pipeline.notes,
     }

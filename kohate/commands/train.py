@@ -1,17 +1,24 @@
 """`train`: train one classifier."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack
 
-from kohate.config import Options, default_recipe, resolve
-from kohate.data.inputs import Files, Sources, listed, split
-from kohate.pipeline.classifier import Materials, classifier_stage
+from classifier.model import Classifier
+from kohate.config import Options, default_recipe, recipe_file, resolve
+from kohate.data.inputs import Files, Sources, is_task, listed
+from kohate.data.splits import split
+from kohate.pipeline.classifier import classifier_stage
+from kohate.pipeline.materials import Materials, prior_model
+from kohate.pipeline.plan import Pipeline, Plan
+from kohate.pipeline.preflight import check_run
 from kohate.pipeline.pretraining import vectors_stage
-from kohate.pipeline.views import read_views
+from kohate.pipeline.views import read_views, views_by_source
 from kohate_core.corpus import Source
 from kohate_core.errors import KohateError
 from kohate_core.storage.stage import Stage, Workspace
+
+USES = ("seed", "corpus_seed", "data", "embed", "train", "plm", "textcnn", "mixtext", "decisions")
+DISTILLING = {"train.method": "mixtext", "mixtext.teacher_share": 1, "mixtext.temperature": 1}
 
 
 def train(
@@ -24,7 +31,8 @@ def train(
     model: str | Path | None = None,
     vectors: str | Path | None = None,
     views: Sources = None,
-    teacher: str | Path | None = None,
+    teacher: str | Path | Classifier | None = None,
+    start_from: str | Path | Classifier | None = None,
     validation: Source | None = None,
     test: Sources = None,
     background: Sources = None,
@@ -32,63 +40,73 @@ def train(
     overwrite: bool = False,
     **options: Unpack[Options],
 ) -> dict[str, Any]:
-    """Train one classifier into a model folder. Text of `test` is kept out, and is not scored."""
+    """Train one classifier into a model folder. Returns its validation score and its review load.
+
+    Args:
+        train: labelled comments: a file, a table or a task's name.
+        out: the model folder to write.
+        unlabeled: raw comments of the same site.
+        classifier: `plm`, `textcnn`, `teacher` or `linear`.
+        method: `supervised`, `tmix` or `mixtext`, which is the default where there are raw comments.
+        model: the pretrained encoder of a `plm`.
+        vectors: a folder of `embed`, or a vector file. A TextCNN learns its own if there is none.
+        views: augmented copies of the training text, as `augment` writes them.
+        teacher: a finished model to distil over the raw comments.
+        start_from: the teacher's prior: `starter` by default, an earlier model, or `none`.
+        validation: held-out labelled rows, in place of a share of `train`.
+        test: text to keep out of training. It is not scored.
+        background: other text, for the vectors only.
+        labels_per_class: keep only this many labels of each class.
+        overwrite: replace what `train` wrote in `out` from other data or settings.
+    """
     flags: dict[str, Any] = {
         "train.classifier": classifier,
         "train.method": method,
-        "plm.model": model,
+        "train.start_from": getattr(start_from, "folder", start_from),
         "train.labels_per_class": labels_per_class,
+        "plm.model": model,
+        **(DISTILLING if teacher else {}),
     }
-    if teacher:
-        flags |= {
-            "train.method": "mixtext",
-            "mixtext.teacher_share": 1,
-            "mixtext.temperature": 1,
-            "mixtext.confidence": 0,
-        }
-    config, out = resolve(options, flags, None if classifier == "linear" else default_recipe()), Path(out)
-    kind = config.train.classifier
+    config = resolve(options, flags, None if classifier == "linear" else default_recipe(), USES)
+    # These two stages are `kohate mlm` and `kohate augment`, whose results come in by `model` and `views`.
+    planned = config.updated({"run.adapt": False, "run.augment": False})
     if vectors and not Path(vectors).exists():
         raise KohateError(
             f"The vectors {vectors} do not exist. Give a folder of `kohate embed`, or a vector file."
         )
     files = Files.read(config.data, train, unlabeled, background, test, validation)
-    tutor = None
-    if teacher:
-        from classifier.model import Classifier
-
-        tutor = Classifier.load(teacher)
-    splits = split(files, config, tutor.seen(files.train.texts) if tutor else None)
+    tutor = Classifier.open(teacher) if teacher else None
+    earlier = tutor or prior_model(config)
+    splits = split(files, config, earlier.seen if earlier else None)
     if tutor and tutor.space.names != splits.train.space.names:
         raise KohateError(
             f"The teacher has the labels {', '.join(tutor.space.names)}, but {files.train.name} has "
             f"{', '.join(splits.train.space.names)}."
         )
-    materials = Materials(
-        config.plm.model if kind == "plm" else None,
-        Path(vectors) if vectors else None,
-        [pair for source in listed(views) for pair in read_views(source, config.data, files.train)],
-        tutor.folder if tutor else None,
-    )
-    learns_vectors = kind == "textcnn" and config.textcnn.variant != "rand" and not vectors
-    if not learns_vectors:
-        return classifier_stage(splits, materials, config).run(
-            out,
-            overwrite,
-            [config.plm.model, vectors, teacher, views, train, unlabeled, background, test, validation],
-        )
-
-    pretraining = vectors_stage(files.corpus, config)
+    plan = Plan.of(splits, planned)
+    check_run(splits, plan, planned)
+    pairs = [pair for source in listed(views) for pair in read_views(source, config.data, files.train)]
+    encoder = config.plm.model if config.train.classifier == "plm" else None
+    given = Materials(encoder, Path(vectors) if vectors else None, views_by_source(pairs, splits), tutor)
 
     def produce(space: Workspace) -> dict[str, Any]:
-        pretraining.run(space.work / "vectors", overwrite=True)
-        return classifier_stage(splits, replace(materials, vectors=space.work / "vectors"), config).produce(
-            space
-        )
+        materials = Pipeline(splits, planned, lambda stage: space.work / stage.name).prepare(given)
+        return classifier_stage(splits, materials, config).produce(space)
 
-    stage = classifier_stage(splits, materials, config)
-    return Stage(stage.name, {**stage.identity, "vectors": pretraining.identity}, produce).run(
-        out,
-        overwrite,
-        [config.plm.model, vectors, teacher, views, train, unlabeled, background, test, validation],
-    )
+    stage = classifier_stage(splits, given, config)
+    identity = dict(stage.identity)
+    if plan.vectors and not vectors:
+        identity["vectors"] = vectors_stage(splits.corpus, config).identity
+    inputs = [
+        encoder,
+        vectors,
+        earlier and earlier.folder,
+        views,
+        recipe_file(options),
+        None if is_task(train) else train,
+        unlabeled,
+        background,
+        test,
+        validation,
+    ]
+    return Stage(stage.name, identity, produce, stage.migrate).run(Path(out), overwrite, inputs)

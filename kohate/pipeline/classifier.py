@@ -1,52 +1,34 @@
-"""The stage that turns splits into a model folder."""
+"""The stage that turns splits into a model folder: the teacher, then the network, then the thresholds."""
 
-from dataclasses import dataclass, field, replace
+import shutil
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from classifier.decisions import fit_policy
-from classifier.linear.regression import LinearScorer
-from classifier.manifest import Manifest
+from classifier.kinds import KINDS
+from classifier.linear.baseline import STRENGTH, LinearScorer
+from classifier.linear.regression import out_of_fold_logits
+from classifier.manifest import Kind, Manifest
+from classifier.metrics import macro_f1
 from classifier.model import Classifier, save_seen
-from classifier.text.normalise import NORMALISERS
-from kohate.config import Config
-from kohate.data.inputs import Splits
-from kohate.pipeline.views import Pairs
-from kohate_core.encoders.hub import model_identity
-from kohate_core.errors import KohateError
+from classifier.posts import NEW_MODELS
+from classifier.teacher.blend import TEACHER_FOLDER
+from kohate.config import Config, migrated_identity
+from kohate.data.splits import Splits
+from kohate.pipeline.materials import (
+    Lesson,
+    Materials,
+    is_blended,
+    may_be_taught,
+    method_of,
+    prior_model,
+    trust,
+    yardstick,
+)
 from kohate_core.runtime.ranks import on_first_rank
-from kohate_core.storage.stage import Stage, Workspace, digest, digest_path
-
-
-@dataclass(frozen=True)
-class Materials:
-    """What earlier stages, or the user, give a classifier to learn from."""
-
-    encoder: str | Path | None = None
-    vectors: Path | None = None
-    views: Pairs = field(default_factory=list)
-    teacher: Path | None = None
-
-    def identity(self) -> dict[str, Any]:
-        return {
-            "encoder": None if self.encoder is None else model_identity(self.encoder),
-            "vectors": self.vectors and digest_path(self.vectors),
-            "views": digest(self.views),
-            "teacher": self.teacher and digest_path(self.teacher),
-        }
-
-
-def method_of(splits: Splits, config: Config) -> str:
-    method = config.train.method
-    if config.train.classifier == "linear":
-        if method not in (None, "supervised"):
-            raise KohateError(
-                f"The linear classifier has no layers to mix, so it cannot train with {method}."
-            )
-        return "supervised"
-    if method == "mixtext" and not splits.pool:
-        raise KohateError("MixText needs unlabeled text. Give --unlabeled, or choose --method tmix.")
-    return method or ("mixtext" if splits.pool else "supervised")
+from kohate_core.storage.stage import Stage, Workspace, digest_path
 
 
 def baseline_config(config: Config) -> Config:
@@ -56,52 +38,97 @@ def baseline_config(config: Config) -> Config:
 
 def classifier_stage(splits: Splits, materials: Materials, config: Config) -> Stage:
     kind, method = config.train.classifier, method_of(splits, config)
+    is_network, taught = KINDS[kind].is_network, may_be_taught(config) and not materials.tutor
+    share = config.train.blend * (1 + trust(len(splits.train))) / 2 if taught and is_blended(config) else 0.0
 
     def produce(space: Workspace) -> dict[str, Any]:
-        if kind == "linear":
-            record = on_first_rank(lambda: _train_linear(splits, config, space.draft))
-        else:
+        record: dict[str, Any] = {"description": KINDS[kind].title}
+        lesson = None
+        if taught:
+            from kohate.pipeline.teacher import teach
+
+            home = space.draft / TEACHER_FOLDER if is_network else space.draft
+            lesson = on_first_rank(lambda: teach(splits, materials, config, home))
+            if is_network:
+                on_first_rank(
+                    lambda: _manifest("teacher", splits, config).save(home) if share else shutil.rmtree(home)
+                )
+        elif not is_network:
+            lesson = on_first_rank(lambda: _fit_baseline(splits, space.draft))
+        if is_network:
             from kohate.pipeline.network import train_network
 
-            record = train_network(splits, materials, config, method, space)
+            record = train_network(splits, materials, config, method, lesson and lesson.on_pool, space)
         record |= {"method": method, "data": splits.counts, "notes": splits.notes}
-        return on_first_rank(lambda: _seal(splits, config, record, space.draft))
+        if lesson:
+            record |= {"priors": lesson.priors, "notes": [*splits.notes, *lesson.notes]}
+        manifest = _manifest(kind, splits, config).model_copy(
+            update={"record": record, "teacher_share": share}
+        )
+        # A network that is not blended with its teacher may score quite unlike it.
+        like = lesson if share or not is_network else None
+        return on_first_rank(lambda: _seal(manifest, splits, config, like, space.draft))
 
     groups = ["seed", "train", "decisions"]
-    if kind != "linear":
+    if is_network:
         groups += [kind] if method == "supervised" else [kind, "mixtext"]
     identity = config.of(*groups) | splits.identity | materials.identity()
-    if method == "mixtext" and splits.raw != splits.pool:
-        identity["raw rows"] = digest(splits.raw)
-    return Stage(kind, identity, produce)
+    if taught and (prior := prior_model(config)):
+        identity["prior"] = digest_path(prior.folder)
+    return Stage(kind, identity, produce, migrated_identity)
 
 
-def _train_linear(splits: Splits, config: Config, folder: Path) -> dict[str, Any]:
-    texts = list(map(NORMALISERS[config.train.normalisation], splits.train.texts))
-    LinearScorer.fit(replace(splits.train, texts=texts), config.train.linear_strength).save(folder)
-    return {"description": "Logistic regression on TF-IDF of syllable and jamo n-grams"}
-
-
-def _seal(splits: Splits, config: Config, record: dict[str, Any], folder: Path) -> dict[str, Any]:
-    """Calibrate the model as it was saved, which is how users will load it, and write its manifest."""
-    from classifier.metrics import macro_f1
-
-    space, validation = splits.train.space, splits.validation
-    manifest = Manifest(
-        kind=config.train.classifier,
+def _manifest(kind: Kind, splits: Splits, config: Config) -> Manifest:
+    space = splits.train.space
+    return Manifest(
+        kind=kind,
         labels=space.names,
         multi_label=space.multi_label,
         clean_label=space.clean,
         normalisation=config.train.normalisation,
-        record=record,
+        posts=NEW_MODELS,
     )
-    result: dict[str, Any] = {"validation_macro_f1": None, "validation_rows": len(validation)}
-    if len(validation):
-        logits = Classifier(manifest, folder).logits(validation.texts)
-        manifest.policy = fit_policy(logits, validation, config.decisions)
-        predicted = manifest.policy.choose(manifest.policy.calibrate(logits, space), space)
-        result["validation_macro_f1"] = macro_f1(validation.targets, predicted)
-    save_seen(splits.train.texts, folder)
+
+
+def _fit_baseline(splits: Splits, folder: Path) -> Lesson:
+    rows = splits.normalised(splits.train)
+    scorer = LinearScorer.fit(rows)
+    scorer.save(folder)
+    out_of_fold = out_of_fold_logits(scorer.tfidf.transform(rows.texts), rows, STRENGTH)
+    return Lesson(rows, out_of_fold, scorer.logits(list(map(splits.normalise, yardstick(splits)))))
+
+
+def _on_the_scale_of(model_logits: np.ndarray, lesson: Lesson) -> np.ndarray:
+    """The out-of-fold logits, shifted and stretched as the finished model's are beside the linear model's.
+
+    Only a linear model is cheap enough to fit once for each fold, so its scores stand in for the whole's.
+    """
+    own = lesson.on_yardstick
+    if not lesson.rows.space.multi_label:
+        model_logits = model_logits - model_logits.mean(1, keepdims=True)
+    return (lesson.out_of_fold - own.mean(0)) * model_logits.std(0) / (own.std(0) + 1e-6) + model_logits.mean(
+        0
+    )
+
+
+def _seal(
+    manifest: Manifest, splits: Splits, config: Config, lesson: Lesson | None, folder: Path
+) -> dict[str, Any]:
+    """Set the thresholds on the model as it was saved, which is how users will load it."""
+    space, validation, model = splits.train.space, splits.validation, Classifier(manifest, folder)
+    logits = model.logits(validation.texts)
+    traffic = model.logits(splits.traffic if space.clean is not None or lesson else [])
+    out_of_fold = None
+    if lesson:
+        measured = traffic if yardstick(splits) is splits.traffic else model.logits(yardstick(splits))
+        out_of_fold = _on_the_scale_of(measured, lesson), lesson.rows
+    policy = fit_policy(logits, validation, config.decisions, out_of_fold=out_of_fold, traffic=traffic)
+    save_seen([*splits.train.texts, *splits.normalised(splits.train).texts], folder)
     (folder / "settings.toml").write_text(config.as_toml(), encoding="utf-8")
-    manifest.save(folder)
-    return result
+    manifest.model_copy(update={"policy": policy}).save(folder)
+    predicted = policy.choose(policy.calibrate(logits, space), space)
+    return {
+        "validation_macro_f1": macro_f1(validation.targets, predicted) if len(validation) else None,
+        "validation_rows": len(validation),
+        "load": policy.load and policy.load.model_dump(),
+    }

@@ -6,8 +6,10 @@ from typing import NamedTuple
 import torch
 
 from augment.mlm.settings import SCRATCH
+from classifier.kinds import KINDS
 from kohate.config import Config
-from kohate.data.inputs import Splits
+from kohate.data.splits import Splits
+from kohate.pipeline.materials import trust
 from kohate.pipeline.plan import Plan
 from kohate_core.encoders.hub import locate
 from kohate_core.encoders.loading import load_config
@@ -54,7 +56,7 @@ def _seconds_per_token(model: str, config: Config, rate: float) -> float:
 
 
 def estimate(splits: Splits, config: Config, plan: Plan) -> list[Step]:
-    corpus, labelled = splits.files.corpus, len(splits.train)
+    corpus, labelled = splits.corpus, len(splits.train)
     pool = len(splits.pool) * (plan.method == "mixtext")
     rate = matrix_rate(uses_bf16(config.mlm.fit.precision)) * (world_size() if device().type == "cuda" else 1)
     tokens = float(corpus.lengths().mean()) / CHARACTERS_PER_TOKEN + 2
@@ -82,16 +84,16 @@ def estimate(splits: Splits, config: Config, plan: Plan) -> list[Step]:
             )
         )
     kind = config.train.classifier
-    if kind != "linear":
-        fit = config.plm.fit if kind == "plm" else config.textcnn.fit
+    if KINDS[kind].is_network:
+        fit = config.network.fit
         count = fit.total_steps(labelled)
-        ratio = config.mixtext.unlabeled_ratio * config.mixtext.trust(labelled)
+        ratio = config.mixtext.unlabeled_ratio * trust(labelled)
         rows = count * fit.batch_size * (1 + bool(pool) * ratio * (1 + config.mixtext.views))
         seconds = rows * TEXTCNN_SECONDS_PER_ROW
         if kind == "plm":
             reads = 3.3 * rows * (1 - config.plm.frozen_share) + 2 * (labelled + pool)
             seconds = reads * tokens * _seconds_per_token(config.plm.model, config, rate)
-        seconds += bool(pool) * len(splits.raw) * TEACHER_SECONDS_PER_TEXT
+        seconds += bool(pool) * len(splits.pool) * TEACHER_SECONDS_PER_TEXT
         name = config.plm.model if kind == "plm" else "TextCNN"
         steps.append(Step(f"classifier: {name}, {plan.method}, {count:,} steps", seconds))
     return [*steps, Step("linear baseline and report", 45 if kind == "plm" else 10)]

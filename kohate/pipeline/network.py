@@ -1,34 +1,33 @@
-"""Train a PLM or a TextCNN: build it, give it a teacher, and hand it to the loop."""
+"""Train a PLM or a TextCNN: build it, give it the teacher's guesses, and hand it to the loop."""
 
 import random
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import chain
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import torch
 
 from classifier.decisions.policy import Policy
-from classifier.examples import examples
 from classifier.hardening import disguised, with_identity_sentences
 from classifier.metrics import macro_f1
 from classifier.model import Classifier
 from classifier.networks.base import Network
 from classifier.networks.plm.network import Plm
+from classifier.networks.plm.probe import start_from_probe
 from classifier.networks.scoring import over_texts, save_network
 from classifier.networks.textcnn.build import build_textcnn
 from classifier.networks.textcnn.by_length import ByLength
 from classifier.networks.textcnn.network import TextCnn
-from classifier.text.normalise import NORMALISERS
 from kohate.config import Config
-from kohate.data.inputs import Splits
-from kohate.pipeline.teaching import Teaching
-from kohate.pipeline.views import views_by_source
+from kohate.data.splits import Splits
+from kohate.pipeline.materials import Materials, trust
 from kohate_core.batching import Part, spans
 from kohate_core.fit.loop import fit
 from kohate_core.fit.settings import FitSettings
+from kohate_core.hangul import duplicate_key
 from kohate_core.labels import Labelled
 from kohate_core.runtime.hardware import device
 from kohate_core.runtime.progress import progress_bar
@@ -39,9 +38,6 @@ from mixtext.objectives import MixText, Supervised, TMix
 from mixtext.schedule import Schedule
 from mixtext.tmix import mix_layers
 
-if TYPE_CHECKING:
-    from kohate.pipeline.classifier import Materials
-
 # On fewer rows, the best evaluation is mostly the luckiest one, so the last weights are kept.
 FEWEST_ROWS_TO_SELECT = 300
 FEWEST_ROWS_TO_GROUP = 16
@@ -51,25 +47,37 @@ TUTORED_ROWS = 1024
 
 
 def train_network(
-    splits: Splits, materials: "Materials", config: Config, method: str, space: Workspace
+    splits: Splits,
+    materials: Materials,
+    config: Config,
+    method: str,
+    teacher_logits: np.ndarray | None,
+    space: Workspace,
 ) -> dict[str, Any]:
+    """Save the trained network in the workspace's draft. `teacher_logits` are those of the pool."""
     torch.manual_seed(config.seed)
-    normalise = _normaliser(config)
-    labelled = with_identity_sentences(splits.train, config.train.identity_share, config.seed)
-    views = _views(labelled, splits, materials, config)
-    labelled = replace(labelled, texts=list(map(normalise, labelled.texts)))
-    pool = list(map(normalise, splits.pool)) if method == "mixtext" else []
 
-    network, settings = _build(labelled, pool, materials, config)
+    def normalise(text: str) -> str:
+        return splits.normalise(text)[:TRAINED_CHARACTERS]
+
+    labelled = with_identity_sentences(splits.train, config.train.identity_share, config.seed)
+    views = _views(labelled, splits, materials, config, normalise)
+    labelled = replace(labelled, texts=list(map(normalise, labelled.texts)))
+    validation = replace(splits.validation, texts=list(map(normalise, splits.validation.texts)))
+    pool = list(map(normalise, splits.pool)) if method == "mixtext" else []
+    if not (pool and config.mixtext.teacher_share):
+        teacher_logits = None
+
+    network, settings = _build(labelled, pool, materials, config).to(device()), config.network.fit
     layers = mix_layers(network, config.mixtext.layers) if method != "supervised" else (network.depth,)
-    trust = 1.0 if materials.teacher else config.mixtext.trust(len(labelled))
+    leaning = 1.0 if teacher_logits is None else trust(len(labelled))
     parts = world_size() * settings.accumulation
     grouped_by_length = isinstance(network, TextCnn) and settings.batch_size >= FEWEST_ROWS_TO_GROUP * parts
     model = ByLength(network) if grouped_by_length else network
     schedule = Schedule(
         labelled,
         model.collate,
-        config.mixtext.updated({"unlabeled_ratio": trust * config.mixtext.unlabeled_ratio}),
+        config.mixtext.updated({"unlabeled_ratio": leaning * config.mixtext.unlabeled_ratio}),
         layers,
         settings.batch_size,
         config.seed,
@@ -79,24 +87,23 @@ def train_network(
         pool,
         parts=parts,
     )
-    steps = settings.total_steps(len(labelled))
-    validation = replace(splits.validation, texts=list(map(normalise, splits.validation.texts)))
-    own = Part(rank(), world_size())
+    steps, own = settings.total_steps(len(labelled)), Part(rank(), world_size())
     network.remember(
         chain(validation.texts, chain.from_iterable(schedule.texts(step, own) for step in range(steps)))
     )
-    real = labelled.take(np.arange(len(splits.train)))
-    raw = list(map(normalise, splits.raw)) if pool else []
-    teaching = Teaching(network, real, pool, raw, examples(config.train, splits.held_out_texts()), config)
-    if tutor := materials.teacher:
-        teaching.probe(with_pool=False)
-        schedule.teacher = on_first_rank(lambda: _labelled_by(Classifier.load(tutor), splits.pool))
-    else:
-        schedule.teacher = teaching.begin(materials.vectors)
+    if isinstance(network, Plm) and config.plm.probe:
+        real = labelled.take(np.arange(len(splits.train)))
+        probed = start_from_probe(network, real, [] if teacher_logits is None else pool)
+        # An encoder may know what n-grams cannot, so its probe has a vote in the guesses.
+        teacher_logits = None if teacher_logits is None else teacher_logits + probed
+    if tutor := materials.tutor:
+        schedule.teacher = on_first_rank(lambda: _labelled_by(tutor, splits.pool))
+    elif teacher_logits is not None:
+        schedule.teacher = Policy().calibrate(teacher_logits, labelled.space)
 
     objective: Supervised
     if method == "mixtext":
-        objective = MixText(model, labelled.space, config.mixtext.weighted_for(len(labelled)), trust)
+        objective = MixText(model, labelled.space, config.mixtext, leaning)
     else:
         objective = (TMix if method == "tmix" else Supervised)(model, labelled.space)
     state = fit(
@@ -110,14 +117,9 @@ def train_network(
         validate=(lambda: _validate(network, validation, settings)) if len(validation) else None,
         logs=space.logs,
     )
-    teaching.finish(settings)
     on_first_rank(lambda: save_network(network, space.draft))
     name = f"TextCNN ({config.textcnn.variant})" if config.train.classifier == "textcnn" else config.plm.model
-    how = (
-        "distillation"
-        if materials.teacher
-        else {"tmix": "TMix", "mixtext": "MixText"}.get(method, "labels alone")
-    )
+    how = "distillation" if tutor else {"tmix": "TMix", "mixtext": "MixText"}.get(method, "labels alone")
     return {
         "description": f"{name}, trained with {how}",
         "history": state.history,
@@ -125,34 +127,25 @@ def train_network(
     }
 
 
-def _normaliser(config: Config) -> Callable[[str], str]:
-    return lambda text: NORMALISERS[config.train.normalisation](text)[:TRAINED_CHARACTERS]
-
-
 def _views(
-    labelled: Labelled, splits: Splits, materials: "Materials", config: Config
+    labelled: Labelled, splits: Splits, materials: Materials, config: Config, normalise: Callable[[str], str]
 ) -> dict[str, list[str]]:
-    """Normalised views by their normalised source."""
-    normalise, chance = _normaliser(config), random.Random(config.seed)
-    views: dict[str, list[str]] = defaultdict(list)
-    for source, texts in views_by_source(materials.views, splits).items() if materials.views else ():
-        views[normalise(source)] += map(normalise, texts)
+    """Normalised views by their normalised source. One that has turned into held-out text is dropped."""
+    chance, views = random.Random(config.seed), defaultdict(list)
+    held_out = {"", *(duplicate_key(normalise(text)) for text in splits.held_out_texts())}
     # Rows of every class are disguised, or the disguise itself would become the sign of abuse.
-    for source in labelled.texts * config.train.disguised_views:
-        views[normalise(source)].append(normalise(disguised(source, chance)))
+    disguises = ((text, [disguised(text, chance)]) for text in labelled.texts * config.train.disguised_views)
+    for source, texts in chain(materials.views.items(), disguises):
+        if kept := [view for view in map(normalise, texts) if duplicate_key(view) not in held_out]:
+            views[normalise(source)] += kept
     return dict(views)
 
 
-def _build(
-    labelled: Labelled, pool: list[str], materials: "Materials", config: Config
-) -> tuple[Network, FitSettings]:
+def _build(labelled: Labelled, pool: list[str], materials: Materials, config: Config) -> Network:
     count = len(labelled.space.names)
     if config.train.classifier == "textcnn":
-        network = build_textcnn(labelled.texts + pool, count, config.textcnn.shape(), materials.vectors)
-        return network.to(device()), config.textcnn.fit
-    return Plm.from_pretrained(materials.encoder or config.plm.model, count, config.plm).to(
-        device()
-    ), config.plm.fit
+        return build_textcnn(labelled.texts + pool, count, config.textcnn.shape(), materials.vectors)
+    return Plm.from_pretrained(materials.encoder or config.plm.model, count, config.plm)
 
 
 def _labelled_by(tutor: Classifier, texts: list[str]) -> np.ndarray:

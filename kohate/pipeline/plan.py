@@ -1,33 +1,26 @@
-"""The stages of a run in order, and the choice between its model and the baseline."""
+"""Which stages a model needs, and the running of them in order. `run`, `train` and `study` share it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from augment.mlm.settings import SCRATCH
-from classifier.metrics import macro_f1, paired_difference
-from classifier.model import Classifier
+from classifier.kinds import KINDS
 from kohate.config import Config
-from kohate.data.inputs import Splits
-from kohate.pipeline.classifier import Materials, baseline_config, classifier_stage, method_of
+from kohate.data.splits import Splits
+from kohate.pipeline.classifier import baseline_config, classifier_stage
+from kohate.pipeline.materials import Materials, method_of
 from kohate.pipeline.pretraining import mlm_stage, vectors_stage
-from kohate.pipeline.views import VIEWS, Pairs, read_views, views_stage
-from kohate_core.corpus import DataSettings
+from kohate.pipeline.views import stored_views, views_stage
+from kohate_core.corpus import Texts
 from kohate_core.runtime.progress import log
-from kohate_core.storage.stage import Stage
-
-# On a few dozen validation rows the weaker model is often ahead on macro-F1 by chance. The baseline wins if
-# it leads in nearly all resamples, or in most of them and on the log loss too, which is far less noisy.
-NEARLY_ALL, MOST = 0.975, 0.8
+from kohate_core.storage.record import Record
+from kohate_core.storage.stage import PRIVATE, Stage
 
 
 @dataclass(frozen=True)
 class Plan:
-    """Which stages a run needs."""
-
     method: str
     mlm: bool
     views: bool
@@ -38,12 +31,11 @@ class Plan:
     @classmethod
     def of(cls, splits: Splits, config: Config) -> "Plan":
         kind, method = config.train.classifier, method_of(splits, config)
-        views = config.run.augment and kind != "linear"
+        views = config.run.augment and KINDS[kind].is_network
         adapts_encoder = kind == "plm" and config.plm.model == config.mlm.model
         mlm = (config.run.adapt or config.mlm.model == SCRATCH) and (views or adapts_encoder)
         models = [config.mlm.model] * (mlm or views) + [config.plm.model] * (kind == "plm")
-        taught = method == "mixtext" and config.mixtext.needs_teacher
-        vectors = config.textcnn.variant != "rand" if kind == "textcnn" else taught
+        vectors = kind == "textcnn" and config.textcnn.variant != "rand"
         return cls(method, mlm, views, vectors, tuple(dict.fromkeys(m for m in models if m != SCRATCH)))
 
 
@@ -62,16 +54,30 @@ class Pipeline:
         self.results[stage.name] = stage.run(folder, overwrite=True)
         return folder
 
+    def _pretrain(self, stage_on: Callable[[Texts, Config], Stage]) -> Path:
+        """A checkpoint goes on with the text that it began on, which may have held the labelled comments."""
+        stage = stage_on(self.splits.corpus, self.config)
+        begun = Record.read(self.place(stage) / PRIVATE / "started.json")
+        if begun and begun.identity.get("corpus") != self.splits.corpus.digest:
+            everything, _ = self.splits.files.text(with_train=True, with_background=True)
+            if begun.identity.get("corpus") == everything.digest:
+                stage = stage_on(everything, self.config)
+        return self._run(stage)
+
     def baseline(self) -> Path:
         return self._run(classifier_stage(self.splits, Materials(), baseline_config(self.config)))
 
     def train(self) -> Path:
+        return self._run(classifier_stage(self.splits, self.prepare(Materials()), self.config))
+
+    def prepare(self, given: Materials) -> Materials:
+        """Run the stages before the classifier's, but for those whose result is `given`."""
         config, splits = self.config, self.splits
-        plan = Plan.of(splits, config)
+        plan, views = Plan.of(splits, config), dict(given.views)
         filler: str | Path = config.mlm.model
         encoder: str | Path | None = config.plm.model if config.train.classifier == "plm" else None
         if plan.mlm:
-            filler = self._run(mlm_stage(splits.files.corpus, config))
+            filler = self._pretrain(mlm_stage)
             accuracy = self.results["mlm"]["masked_accuracy"]
             usable = accuracy >= config.run.min_masked_accuracy
             if encoder == config.mlm.model and (usable or encoder == SCRATCH):
@@ -84,36 +90,10 @@ class Pipeline:
                     "made by deleting and swapping tokens. More text or more mlm.fit.max_steps would mend it."
                 )
                 log.warning(self.notes[-1])
-        views: Pairs = []
         if plan.views:
-            with_pool = plan.method == "mixtext" and config.mixtext.views > 0
-            folder = self._run(views_stage(splits, filler, config, with_pool))
-            views = read_views(folder / VIEWS, DataSettings(text_column="text"), splits.files.train)
-        vectors = self._run(vectors_stage(splits.files.corpus, config)) if plan.vectors else None
-        return self._run(classifier_stage(splits, Materials(encoder, vectors, views), config))
-
-
-def choose(trained: Classifier, baseline: Classifier, splits: Splits, config: Config) -> tuple[bool, str]:
-    """Whether to hand over the trained model, and why. Test rows have no say in it."""
-    validation = splits.validation
-    if config.run.keep == "trained":
-        return True, "The trained model was kept, as run.keep asks."
-    if not len(validation):
-        return (
-            True,
-            "The trained model was kept. There are no validation rows to compare it with the baseline.",
-        )
-    truth = validation.targets
-    probabilities = [model.probabilities(validation.texts) for model in (trained, baseline)]
-    ours = trained.policy.choose(probabilities[0], validation.space)
-    theirs = baseline.policy.choose(probabilities[1], validation.space)
-    scores = macro_f1(truth, ours), macro_f1(truth, theirs)
-    evidence = f"on {len(truth):,} validation rows its macro-F1 is {scores[0]:.3f}"
-    evidence += f", and the baseline's {scores[1]:.3f}"
-    if scores[0] >= scores[1]:
-        return True, f"The trained model was kept: {evidence}."
-    our_loss, their_loss = (-np.log(np.where(truth, each, 1 - each) + 1e-9).mean() for each in probabilities)
-    needed = MOST if their_loss < our_loss else NEARLY_ALL
-    if paired_difference(truth, theirs, ours).share_above_zero < needed:
-        return True, f"The trained model was kept: {evidence}, a gap that so few rows give by chance."
-    return False, f"The linear baseline was kept in place of the trained model: {evidence}."
+            views |= stored_views(self._run(views_stage(splits.train, filler, config)), splits.train.texts)
+        if plan.views and plan.method == "mixtext" and config.mixtext.views:
+            of_sample = stored_views(self._run(views_stage(splits.sample, filler, config)), splits.sample)
+            views |= {text: of_sample[text] for text in splits.pool if text in of_sample}
+        vectors = given.vectors or (self._pretrain(vectors_stage) if plan.vectors else None)
+        return replace(given, encoder=encoder, vectors=vectors, views=views)

@@ -5,7 +5,7 @@ from typing import Any
 
 from augment.mlm.settings import SCRATCH
 from classifier.text.normalise import NORMALISERS
-from kohate.config import Config
+from kohate.config import Config, migrated_identity
 from kohate_core.batching import sample_rows
 from kohate_core.corpus import Texts
 from kohate_core.encoders.hub import model_identity
@@ -28,7 +28,7 @@ def mlm_stage(corpus: Texts, config: Config) -> Stage:
         "weights": model if model == SCRATCH else model_identity(model),
         "seed": config.pretraining_seed,
     }
-    return Stage("mlm", config.of("mlm") | identity, produce)
+    return Stage("mlm", config.of("mlm") | identity, produce, migrated_identity)
 
 
 def vectors_stage(corpus: Texts, config: Config) -> Stage:
@@ -48,4 +48,4 @@ def vectors_stage(corpus: Texts, config: Config) -> Stage:
         "normalisation": config.train.normalisation,
         "seed": config.pretraining_seed,
     }
-    return Stage("vectors", config.of("embed") | identity, produce)
+    return Stage("vectors", config.of("embed") | identity, produce, migrated_identity)

@@ -5,41 +5,41 @@ from collections import Counter, defaultdict
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from augment.edits import Edit, restore
-from kohate.config import Config
-from kohate.data.inputs import Splits
+from kohate.config import Config, migrated_identity
+from kohate.data.splits import Splits, digest_labelled
 from kohate_core.batching import spans
 from kohate_core.corpus import DataSettings, Source, Table, read_table
 from kohate_core.encoders.hub import model_identity
 from kohate_core.errors import KohateError
 from kohate_core.hangul import duplicate_key
+from kohate_core.labels import Labelled
 from kohate_core.runtime.progress import progress_bar
 from kohate_core.runtime.ranks import map_across_ranks, on_first_rank
 from kohate_core.storage.atomic import write_json
-from kohate_core.storage.stage import Stage, Workspace
+from kohate_core.storage.stage import Stage, Workspace, digest
 
 Pairs = list[tuple[str, str]]
 """`(source, view)`."""
-VIEWS = "views.jsonl"
+VIEWS = "views.json"
 CHUNK_ROWS = 1024
 
 
-def views_stage(splits: Splits, filler: str | Path, config: Config, with_pool: bool) -> Stage:
-    train = splits.train
-    texts = train.texts + splits.pool * with_pool
-    targets = np.pad(train.targets, ((0, len(texts) - len(train)), (0, 0)))
+def views_stage(rows: Labelled | list[str], filler: str | Path, config: Config) -> Stage:
+    """Views of labelled rows keep their labels' words. Those of raw rows depend on no label, and so last."""
+    labelled = rows if isinstance(rows, Labelled) else None
+    texts = rows.texts if isinstance(rows, Labelled) else rows
+    seed = config.seed if labelled else config.pretraining_seed
 
     def produce(space: Workspace) -> dict[str, Any]:
         from augment.views import ViewMaker
 
-        maker = ViewMaker(filler, config.augment, config.seed, train)
+        maker = ViewMaker(filler, config.augment, seed, labelled)
 
         def chunk(span: tuple[int, int]) -> dict[str, Any]:
-            saved = space.work / f"{span[0]}.json"
+            saved, part = space.work / f"{span[0]}.json", slice(*span)
             if not saved.exists():
-                views, rejections = maker.make(texts[slice(*span)], targets[slice(*span)])
+                views, rejections = maker.make(texts[part], labelled.targets[part] if labelled else None)
                 write_json(
                     saved, {"views": [[view.text for view in row] for row in views], "rejections": rejections}
                 )
@@ -48,20 +48,26 @@ def views_stage(splits: Splits, filler: str | Path, config: Config, with_pool: b
 
         with progress_bar(label="views", unit="row", total=len(texts)) as bar:
             chunks = map_across_ranks(chunk, spans(len(texts), CHUNK_ROWS))
-        rows = (row for chunk in chunks for row in chunk["views"])
-        pairs = [(source, view) for source, row in zip(texts, rows, strict=True) for view in row]
-        lines = (
-            json.dumps({"source": source, "text": view}, ensure_ascii=False) + "\n" for source, view in pairs
-        )
-        on_first_rank(lambda: (space.draft / VIEWS).write_text("".join(lines), encoding="utf-8"))
+        by_row = [row for chunk in chunks for row in chunk["views"]]
+        on_first_rank(lambda: write_json(space.draft / VIEWS, by_row))
         return {
-            "views": len(pairs),
-            "changed": sum(source != view for source, view in pairs),
-            "rejections": sum((Counter(chunk["rejections"]) for chunk in chunks), Counter()),
+            "views": sum(map(len, by_row)),
+            "changed": sum(view != text for text, row in zip(texts, by_row, strict=True) for view in row),
+            "rejections": dict(sum((Counter(chunk["rejections"]) for chunk in chunks), Counter())),
         }
 
-    identity = {"weights": model_identity(filler), "seed": config.seed, "with pool": with_pool}
-    return Stage("views", config.of("augment") | splits.identity | identity, produce)
+    identity = {
+        "weights": model_identity(filler),
+        "seed": seed,
+        "rows": digest_labelled(labelled) if labelled else digest(texts),
+    }
+    name = "labelled-views" if labelled else "views"
+    return Stage(name, config.of("augment") | identity, produce, migrated_identity)
+
+
+def stored_views(folder: Path, texts: list[str]) -> dict[str, list[str]]:
+    """The result of a views stage that was given `texts`."""
+    return dict(zip(texts, json.loads((folder / VIEWS).read_bytes()), strict=True))
 
 
 def read_views(source: Source, settings: DataSettings, train: Table) -> Pairs:
@@ -93,12 +99,10 @@ def read_views(source: Source, settings: DataSettings, train: Table) -> Pairs:
 
 
 def views_by_source(pairs: Pairs, splits: Splits) -> dict[str, list[str]]:
-    """The views of training and pool texts. No view of held-out text is kept, nor one that equals it."""
-    held_out = set(map(duplicate_key, splits.held_out_texts()))
+    """The views of training and pool texts. A view of any other text, held-out text above all, is dropped."""
     sources = {duplicate_key(text): text for text in (*splits.pool, *splits.train.texts)}
     views = defaultdict(list)
     for source, view in pairs:
-        key = duplicate_key(view)
-        if key and key not in held_out and (known := sources.get(duplicate_key(source))):
+        if known := sources.get(duplicate_key(source)):
             views[known].append(view)
-    return views
+    return dict(views)

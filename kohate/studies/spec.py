@@ -43,6 +43,8 @@ class Spec(Strict):
     labels_per_class: list[PositiveInt | Literal["all"]] = Field(["all"], min_length=1)
     seeds: list[NonNegativeInt] = Field([0, 1, 2], min_length=1)
     recipe: str | None = None
+    start_from: str | None = None
+    """The prior of every method: `starter`, a model folder, or `none` for a clean experiment."""
     settings: dict[str, Any] = {}
     methods: dict[str, dict[str, Any]] = Field(min_length=1)
     """Each method's own settings, and perhaps its own `recipe`."""
@@ -105,6 +107,7 @@ class Spec(Strict):
             recipe = own.pop("recipe", None) or options.get("recipe") or self.recipe
             settings = (
                 {"corpus_seed": self.seeds[0]}
+                | ({"train.start_from": self.start_from} if self.start_from else {})
                 | flatten(self.settings)
                 | own
                 | dict(options.get("settings") or {})

@@ -18,16 +18,16 @@ from kohate_core.corpus.files import FORMATS, extensions, format_of
 from kohate_core.corpus.formulas import guard
 from kohate_core.corpus.settings import DataSettings, Format
 from kohate_core.corpus.store import BATCH_ROWS
-from kohate_core.corpus.table import Table
 from kohate_core.corpus.workbook import write_workbook
 from kohate_core.errors import KohateError
 from kohate_core.storage.atomic import atomic
+from kohate_core.storage.inputs import refuse_inputs
 
 if TYPE_CHECKING:
-    from kohate_core.corpus.reading import Source
+    pass
 
 
-def check_output(out: Path | str, inputs: Iterable["Source"], overwrite: bool) -> None:
+def check_output(out: Path | str, inputs: Iterable[object], overwrite: bool) -> None:
     """Refuse, before any work, an output that cannot be written or that would destroy something."""
     if str(out) == "-":
         return
@@ -40,10 +40,8 @@ def check_output(out: Path | str, inputs: Iterable["Source"], overwrite: bool) -
         return
     if path.is_dir():
         raise KohateError(f"{out} is a folder. Give --out the name of a file.")
-    for source in inputs:
-        address = source.name if isinstance(source, Table) else source
-        if isinstance(address, str | os.PathLike) and Path(address).exists() and path.samefile(address):
-            raise KohateError(f"{out} is also an input, and would be lost. Choose another --out.")
+    # A list among the inputs is comments in memory, and not names of files.
+    refuse_inputs([path], [each for each in inputs if not isinstance(each, list | tuple)])
     if not overwrite:
         raise KohateError(f"{out} exists. Pass --overwrite to replace it, or choose another --out.")
 

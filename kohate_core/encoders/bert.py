@@ -20,11 +20,14 @@ class BertEncoder(Encoder):
         states = self.model.embeddings(
             input_ids=ids,
             token_type_ids=torch.zeros_like(ids),
-            position_ids=positions + self.first_position(self.config),
+            position_ids=self._position_ids(ids, positions),
         )
         if hasattr(self.model, "embeddings_project"):
             states = self.model.embeddings_project(states)
         return states
+
+    def _position_ids(self, ids: Tensor, positions: Tensor) -> Tensor:
+        return positions
 
     def _layer(self, layer: Any, states: Tensor, layout: Padded, kept: Tensor | None = None) -> Tensor:
         context = self._attend(layer.attention.self, states, layout)
@@ -58,3 +61,10 @@ class RobertaEncoder(BertEncoder):
     @staticmethod
     def first_position(config: Any) -> int:
         return config.pad_token_id + 1
+
+    def _position_ids(self, ids: Tensor, positions: Tensor) -> Tensor:
+        """The library counts only tokens that lack the pad id, and some configs give that id to `<s>`."""
+        counted = (ids != self.config.pad_token_id).long()
+        total = counted.cumsum(-1)
+        starts = torch.arange(ids.shape[-1], device=ids.device) - positions
+        return (total - (total - counted).gather(-1, starts)) * counted + self.config.pad_token_id

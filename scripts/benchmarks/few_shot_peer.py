@@ -13,7 +13,8 @@ from pathlib import Path
 import numpy as np
 
 from classifier.metrics import macro_f1
-from kohate.data.inputs import Files, split
+from kohate.data.inputs import Files
+from kohate.data.splits import split
 from kohate.studies.spec import Spec
 from kohate_core.corpus import read_labels
 

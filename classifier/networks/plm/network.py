@@ -36,7 +36,6 @@ PAPER_MIX_LAYERS = (7 / 12, 9 / 12, 1.0)
 
 # A strong penalty leaves a probe's logits small. Training would bend the encoder to widen them.
 PROBE_GAIN = 2
-NGRAM_SHARE = 0.5
 
 
 class _Memory(dict[str, Tensor]):
@@ -102,13 +101,6 @@ class Plm(Network):
         tensors = (self.centre, self.scale, self.output.weight, self.output.bias)
         for tensor, values in zip(tensors, (centre, scale, weight.T, bias), strict=True):
             tensor.copy_(torch.from_numpy(values))
-
-    @torch.no_grad()
-    def add_ngram_model(self, bag: NgramBag, regression: Regression) -> None:
-        self.ngrams = bag.to(self.centre.device)
-        for weight in self.output.parameters():
-            weight.mul_(1 - NGRAM_SHARE)
-        self.adjust(regression.times(NGRAM_SHARE))
 
     def collate(self, texts: Sequence[str]) -> Inputs:
         return self._collate_tokens(texts) | (self.ngrams.collate(texts) if self.ngrams else {})

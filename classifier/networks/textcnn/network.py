@@ -10,7 +10,6 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from classifier.linear.bag import NgramBag
-from classifier.linear.regression import Regression
 from classifier.networks.base import Network
 from classifier.networks.convolution import ConvolutionBlock
 from classifier.networks.textcnn.embedders import Embedder, described_embedder
@@ -23,7 +22,6 @@ from kohate_core.storage.atomic import write_json
 DESCRIPTION = "textcnn.json"
 MEAN_SPREAD = 0.5
 NGRAM_SHARE = 0.3
-REGRESSION_SHARE = 0.65
 
 
 class MaxNormLinear(nn.Linear):
@@ -107,18 +105,6 @@ class TextCnn(Network):
         # Each row trains one path. Trained as a sum, each would only patch the other's errors.
         # Trained apart, they are an ensemble.
         return torch.where(torch.rand_like(logits[:, :1]) < NGRAM_SHARE, ngram_logits, logits)
-
-    @torch.no_grad()
-    def add_ngram_model(self, bag: NgramBag, regression: Regression) -> None:
-        """AdamW overfits rare n-grams, and an exact regression does not. Their mean beats either."""
-        self.output.weight.copy_(self.output.limited())
-        for weight in (*self.output.parameters(), bag.weight):
-            weight.mul_(1 - REGRESSION_SHARE)
-        self.adjust(regression.times(REGRESSION_SHARE))
-
-    def adjust(self, change: Regression) -> None:
-        """Twice over, since the logits are the mean of two paths."""
-        super().adjust(change.times(2))
 
     def features(self, inputs: Inputs) -> Tensor:
         """The n-gram path is not among them: it goes round `output`."""
