@@ -30,7 +30,7 @@ FLAGS = [
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", nargs="?", default="starter")
-    parser.add_argument("--size", default="1100,760", help="the width and the height, in pixels")
+    parser.add_argument("--size", default="1100,700", help="the width and the height, in pixels")
     arguments = parser.parse_args()
     if (browser := shutil.which("chromium")) is None:
         parser.error("chromium is not on PATH.")

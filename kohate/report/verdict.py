@@ -209,8 +209,10 @@ def _posts(posts: Metrics | None) -> Iterator[Finding]:
         yield Finding("warn", phrase("Posts were not tried: it flags no abuse, or allows no harmless text."))
         return
     caught = min(post["rate"] for post in posts["abusive"])
-    text = phrase("After harmless sentences, it still flags at least {rate} of abuse.", rate=percent(caught))
+    text = phrase(
+        "It flags {rate} of abuse that follows harmless text, at its worst length.", rate=percent(caught)
+    )
     yield _judge(caught < POST_RECALL, text)
     wronged = max(post["rate"] for post in posts["harmless"])
-    text = phrase("It flags up to {rate} of posts that are harmless throughout.", rate=percent(wronged))
+    text = phrase("It flags {rate} of harmless posts, at its worst length.", rate=percent(wronged))
     yield _judge(wronged > FALSE_ALARM_RATE, text)

@@ -12,6 +12,7 @@ from classifier.decisions import DecisionSettings, fit_policy
 from kohate.report.phrases import korean, note, phrase, translate
 from kohate.report.templating import environment
 from kohate_core.labels import Labelled, LabelSpace
+from kohate_core.storage.bundle import bundled
 
 
 def marked_phrases():
@@ -69,3 +70,14 @@ def test_the_notes_of_a_fitted_policy_are_known(rows, clean, settings):
     notes = fit_policy(logits, labelled, DecisionSettings(**settings), traffic=np.zeros((5, 2))).notes
     shown = " ".join(translate(note(text), "ko") for text in notes)
     assert notes and not re.search("[a-z]+ [a-z]+", re.sub("<code>.*?</code>", "", shown))
+
+
+def test_what_a_run_says_of_itself_is_known(tmp_path):
+    settings = {"train.classifier": "linear", "train.start_from": "none", "report.checks": False}
+    labelled, raw = bundled("sample/labelled.csv"), bundled("sample/unlabeled.txt")
+    run = kohate.run(labelled, tmp_path, unlabeled=raw, recipe="demo", settings=settings)["run"]
+    description = kohate.Classifier.load(tmp_path).record["description"]
+    shown = [
+        translate(note(text), "ko") for text in [description, run["choice"], *run["notes"], *run["data"]]
+    ]
+    assert [text for text in shown if re.search("[a-z]+ [a-z]+", re.sub("<code>.*?</code>", "", text))] == []
