@@ -44,7 +44,7 @@ def predict(
     the file be replaced. `model` is a folder, `starter` or a loaded model. `explain`, `mask` and `rules`
     are those of `Classifier.predict`, and `precision` is that of `Classifier.load`.
     """
-    config = resolve(options)
+    config = resolve(options, uses=("data",))
     if out is not None:
         folder = model.folder if isinstance(model, Classifier) else model_folder(model)
         on_first_rank(lambda: _check_out(out, source, [folder, rules, options.get("recipe")], overwrite))

@@ -187,3 +187,8 @@ def test_the_package_lists_its_names_and_version():
     assert {"Classifier", "Rules", "predict", "serve"} < set(dir(kohate))
     project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
     assert kohate.__version__ == project["version"]
+
+
+def test_a_setting_that_predict_would_ignore_is_refused(model):
+    with pytest.raises(KohateError, match=r"decisions\.abuse_rate"):
+        kohate.predict(model, TEXTS, settings={"decisions.abuse_rate": 0.1})
