@@ -9,13 +9,13 @@ from scipy.special import expit, logit
 
 from classifier.decisions import DecisionSettings, Policy, fit_policy
 from classifier.decisions.abuse import even_log_odds
-from classifier.linear.regression import fit_regression
+from classifier.linear.baseline import STRENGTH
+from classifier.linear.regression import out_of_fold_logits
 from classifier.linear.tfidf import Tfidf
 from kohate_core.labels import Labelled, LabelSpace
 
 SHORTLIST_FACTOR = 10
-FOLDS = 5
-LINEAR_STRENGTH = 3.0
+FEWEST_TO_CHECK = 10
 CHECKED_SHARE = 0.05
 
 
@@ -60,33 +60,23 @@ def most_useful(texts: Sequence[str], doubt: np.ndarray, count: int) -> list[int
     return picks
 
 
-def doubtful_labels(labelled: Labelled, folds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def doubtful_labels(labelled: Labelled) -> tuple[np.ndarray, np.ndarray]:
     """The rows whose labels look most wrong, worst first, and the labels that they may deserve.
 
-    A model repeats what it learnt, so each row is judged by a linear model of the rows in the other `folds`.
+    A model repeats what it learnt, so each row is judged by a linear model of the other rows.
     """
-    logits, judged = _out_of_fold_logits(labelled, folds)
-    rows = labelled.take(judged)
-    policy = fit_policy(logits, rows, DecisionSettings())
-    probabilities = policy.calibrate(logits, rows.space)
-    chosen = policy.choose(probabilities, rows.space)
-    if rows.space.multi_label:
-        leaning = 2 * np.abs(probabilities - rows.targets).max(1) - 1
+    space, targets = labelled.space, labelled.targets
+    has_every_class = space.multi_label or (len(space.names) > 1 and targets.any(0).all())
+    if len(labelled) < FEWEST_TO_CHECK or not has_every_class:
+        return np.arange(0), targets[:0]
+    logits = out_of_fold_logits(Tfidf.fit(labelled.texts).transform(labelled.texts), labelled, STRENGTH)
+    policy = fit_policy(logits, labelled, DecisionSettings())
+    probabilities = policy.calibrate(logits, space)
+    chosen = policy.choose(probabilities, space)
+    if space.multi_label:
+        leaning = 2 * np.abs(probabilities - targets).max(1) - 1
     else:
-        leaning = probabilities.max(1) - probabilities[rows.targets]
-    suspects = np.flatnonzero((leaning > 0) & (chosen != rows.targets).any(1))
+        leaning = probabilities.max(1) - probabilities[targets]
+    suspects = np.flatnonzero((leaning > 0) & (chosen != targets).any(1))
     worst = suspects[np.argsort(-leaning[suspects], kind="stable")][: ceil(CHECKED_SHARE * len(labelled))]
-    return judged[worst], chosen[worst]
-
-
-def _out_of_fold_logits(labelled: Labelled, folds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The logits and the numbers of the rows that can be judged: the other folds must hold every label."""
-    features = Tfidf.fit(labelled.texts).transform(labelled.texts)
-    logits = np.full(labelled.targets.shape, np.nan)
-    for fold in np.unique(folds):
-        learnt, judged = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
-        if labelled.targets[learnt].any(0).all():
-            regression = fit_regression(features[learnt], labelled.take(learnt), LINEAR_STRENGTH)
-            logits[judged] = regression.logits(features[judged])
-    judged = np.flatnonzero(~np.isnan(logits[:, 0]))
-    return logits[judged], judged
+    return worst, chosen[worst]

@@ -177,24 +177,15 @@ def _with_actions(policy: Policy, evidence: _Evidence, settings: DecisionSetting
     else:
         has_news = evidence.usable or ("abuse_rate" in changes and settings.review_recall is None)
     refitted = has_news or policy.review_threshold is None or not changes.isdisjoint(REVIEW_RULES)
-    if not refitted:
-        review = Fitted(policy.review_threshold)
-    elif settings.review_budget is not None:
-        review = budget_threshold(traffic, settings.review_budget, block.threshold)
-    elif settings.review_recall is not None:
-        if not abusive.any():
-            raise KohateError(
-                "decisions.review_recall needs abusive labelled rows that the model was not trained on, and "
-                "there are none. Label some, or use decisions.review_budget, which needs only raw comments."
-            )
-        review = recall_threshold(scores[abusive], settings.review_recall, settings.confidence)
+    if refitted:
+        review = _review_threshold(settings, scores[abusive], traffic, block.threshold) or best
     else:
-        review = Fitted(settings.threshold or best)
+        review = Fitted(policy.review_threshold)
 
     held_from = review.threshold or 0.0
     # Blocking takes the surest of the comments that are held, and never holds more.
     blocked_from = np.inf if block.threshold is None else max(block.threshold, held_from)
-    update = {
+    update: dict[str, object] = {
         "review_threshold": held_from,
         "block_threshold": None if block.threshold is None else blocked_from,
         "one_threshold": policy.one_threshold or refitted,
@@ -211,9 +202,25 @@ def _with_actions(policy: Policy, evidence: _Evidence, settings: DecisionSetting
     return policy.model_copy(update=update)
 
 
+def _review_threshold(
+    settings: DecisionSettings, abusive_scores: np.ndarray, traffic: np.ndarray, block: float | None
+) -> Fitted | None:
+    """The threshold that the settings ask for, if they ask for one."""
+    if settings.review_budget is not None:
+        return budget_threshold(traffic, settings.review_budget, block)
+    if settings.review_recall is not None:
+        if not len(abusive_scores):
+            raise KohateError(
+                "decisions.review_recall needs abusive labelled rows that the model was not trained on, and "
+                "there are none. Label some, or use decisions.review_budget, which needs only raw comments."
+            )
+        return recall_threshold(abusive_scores, settings.review_recall, settings.confidence)
+    return None if settings.threshold is None else Fitted(settings.threshold)
+
+
 def _best_for_traffic(
     scores: np.ndarray, traffic: np.ndarray, evidence: _Evidence, settings: DecisionSettings, previous: Policy
-) -> tuple[float, float | None]:
+) -> tuple[Fitted, float | None]:
     """The threshold with the best expected macro-F1, and the site's abuse rate where it is known."""
     has_traffic = len(traffic) >= FEWEST_RAW_ROWS
     rate = settings.abuse_rate
@@ -229,4 +236,12 @@ def _best_for_traffic(
         rate,
         len(evidence.space.names) - 1,
     )
-    return float(expit(best.threshold + even)), best.abuse_rate if has_traffic and evidence.usable else rate
+    threshold = float(expit(best.threshold + even))
+    if has_traffic or rate is not None:
+        return Fitted(threshold), best.abuse_rate if evidence.usable else rate
+    note = (
+        f"The threshold suits traffic with {best.abuse_rate:.0%} abuse, and a real site usually has far "
+        f"less. Give {FEWEST_RAW_ROWS} or more of its raw comments with --unlabeled FILE, or set "
+        "decisions.abuse_rate."
+    )
+    return Fitted(threshold, note), None

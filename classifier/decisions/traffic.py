@@ -24,9 +24,9 @@ LOWEST_RATE = 0.005
 RATES = expit(np.linspace(logit(LOWEST_RATE), logit(0.97), 50))
 # Standard deviations of the normal priors. The first two say that the model is roughly calibrated.
 LOG_SLOPE_SPREAD = 0.5
-INTERCEPT_SPREAD = 0.5
+INTERCEPT_SPREAD = 0.7
 LOGIT_RATE_SPREAD = 1.5
-USUAL_RATE = 0.25
+USUAL_RATE = 0.3
 MOST_TRUSTED_ROWS = 60
 """Labelled rows never match the traffic exactly, so past this many of a class, more bring no certainty."""
 PRIOR_ROWS = 20

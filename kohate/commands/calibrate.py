@@ -47,7 +47,7 @@ def calibrate(
         unlabeled: more raw comments of the site.
         overwrite: replace an earlier copy in `out`.
     """
-    config, classifier = resolve(options), Classifier.open(model)
+    config, classifier = resolve(options, uses=("data", "decisions", "seed")), Classifier.open(model)
     table = one_table(source, config.data)
     labelled = _labelled_rows(table, config.data, classifier.space)
     rows, _ = deduplicate(labelled)

@@ -9,7 +9,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from classifier.model import Classifier
-from classifier.review import FOLDS, doubtful_labels, most_useful, uncertainty
+from classifier.review import doubtful_labels, most_useful, uncertainty
 from kohate.config import Options, resolve
 from kohate.data.inputs import Files, Sources, listed, texts_of
 from kohate.data.sampling import Sample, is_labelled, sample_comments
@@ -19,6 +19,7 @@ from kohate_core.corpus.cleaning import BLANK, fingerprint
 from kohate_core.errors import KohateError
 from kohate_core.labels import Labelled, LabelSpace
 from kohate_core.runtime.progress import log
+from kohate_core.storage.inputs import refuse_inputs
 
 SCORED_ROWS = 100_000
 SCORED_ROWS_OF_AN_ENCODER = 20_000
@@ -47,12 +48,13 @@ def suggest(
         count: how many comments to suggest.
         overwrite: replace `out`.
     """
-    config = resolve(options)
+    config = resolve(options, uses=("data", "seed"))
     if count < 0:
         raise KohateError(f"The count of comments to suggest is {count}. Give 0 or more.")
+    classifier = Classifier.open(model)
     if out is not None:
         check_output(out, [train, *listed(unlabeled), *listed(test)], overwrite)
-    classifier = Classifier.open(model)
+        refuse_inputs([Path(out)], [classifier.folder, options.get("recipe")])
     files = Files.read(config.data, train, unlabeled, None, test)
     tables = [files.train, *files.unlabeled]
     labelled = _labelled_rows(files.train, config.data, classifier.space)
@@ -104,13 +106,7 @@ def _to_label(model: Classifier, sample: Sample, known: set[int], count: int) ->
 
 
 def _to_check(model: Classifier, labelled: Labelled) -> dict[tuple[int, int], str]:
-    if not len(labelled) or len(labelled.space.names) < 2:
-        return {}
-    # Repeats share a fold, or each would vouch for the other.
-    folds = np.array([fingerprint(text) % FOLDS for text in labelled.texts])
-    suspects, guesses = doubtful_labels(
-        replace(labelled, texts=list(map(model.normalise, labelled.texts))), folds
-    )
+    suspects, guesses = doubtful_labels(replace(labelled, texts=list(map(model.normalise, labelled.texts))))
     names = np.array(labelled.space.names)
     return {
         (0, row): CHECK + (", ".join(names[guess]) or "none of the labels")

@@ -10,6 +10,7 @@ from collections import defaultdict
 
 import numpy as np
 from scipy.special import expit, logit
+from sklearn.linear_model import LogisticRegression
 
 import kohate
 from classifier.decisions import DecisionSettings, abuse_score, fit_policy
@@ -60,15 +61,16 @@ def cuts_of_one_draw(classes: Classes, labels: int, rate: float, seed: int) -> d
     for name, given in (("default", None), ("`abuse_rate` given", rate)):
         policy = fit_policy(logits, rows, DecisionSettings(abuse_rate=given), traffic=traffic)
         cuts[name] = logit(policy.review_threshold) * policy.temperature
-    return cuts | {"EM on calibrated scores": em_cut(traffic[:, 0], policy.temperature)}
+    return cuts | {"Platt scaling and EM": em_cut(logits[:, :1], abusive, traffic[:, 0])}
 
 
-def em_cut(odds: np.ndarray, temperature: float) -> float:
+def em_cut(labelled: np.ndarray, abusive: np.ndarray, odds: np.ndarray) -> float:
     """The usual estimate of a shifted class prior, and then the cut with the best expected macro-F1."""
     odds, rate = np.sort(odds)[::-1], 0.5
+    calibrated = LogisticRegression().fit(labelled, abusive).decision_function(odds[:, None])
     for _ in range(50):
-        abuse = expit(odds / temperature + logit(rate))
-        rate = max(abuse.mean(), 0.005)
+        abuse = expit(calibrated + logit(rate))
+        rate = abuse.mean().clip(0.005, 0.995)
     caught, held = abuse.cumsum() / len(odds), np.arange(1, len(odds) + 1) / len(odds)
     return float(odds[(caught / (held + rate) + (1 - held - rate + caught) / (2 - held - rate)).argmax()])
 

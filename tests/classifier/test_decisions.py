@@ -134,7 +134,7 @@ def test_the_row_counts_in_the_notes_are_the_ones_that_suffice():
 def test_nothing_is_blocked_without_the_abuse_rate_or_with_a_poor_model():
     perfect = fit_binary(np.full(500, 3.0), np.full(500, -3.0))
     assert perfect.block_threshold is None
-    assert "decisions.abuse_rate" in perfect.notes[0]
+    assert "Nothing is blocked" in perfect.notes[-1] and "decisions.abuse_rate" in perfect.notes[-1]
     poor = fit_binary(*np.random.default_rng(0).normal(size=(2, 2000)), abuse_rate=0.3)
     assert poor.block_threshold is None
     assert "no threshold is shown" in poor.notes[0]
@@ -202,6 +202,7 @@ def test_without_raw_comments_the_traffic_is_like_the_labelled_rows_or_has_the_g
     for rate, policy in [(0.5, fit_binary(*margins)), (0.05, fit_binary(*margins, abuse_rate=0.05))]:
         best = true_macro_f1(np.linspace(-6, 6, 500), rate).max()
         assert true_macro_f1(margin_of(policy.review_threshold, policy), rate) > best - 0.01
+        assert ("suits traffic with 50% abuse" in policy.notes[0]) == (rate == 0.5)
 
 
 def test_traffic_with_no_abuse_is_left_alone():
