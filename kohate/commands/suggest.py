@@ -1,6 +1,6 @@
 """`suggest`: the labelled file again, with the rows to label next and the labels to check on top."""
 
-from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -13,7 +13,7 @@ from classifier.review import doubtful_labels, most_useful, uncertainty
 from kohate.config import Options, resolve
 from kohate.data.inputs import Files, Sources, listed, texts_of
 from kohate.data.sampling import Sample, is_labelled, sample_comments
-from kohate.data.worksheet import CHECK, LABEL, worksheet
+from kohate.data.worksheet import Place, worksheet
 from kohate_core.corpus import DataSettings, Source, Table, check_output, read_labels, write_table
 from kohate_core.corpus.cleaning import BLANK, fingerprint
 from kohate_core.errors import KohateError
@@ -58,24 +58,23 @@ def suggest(
     files = Files.read(config.data, train, unlabeled, None, test)
     tables = [files.train, *files.unlabeled]
     labelled = _labelled_rows(files.train, config.data, classifier.space)
-    space = labelled.space
 
     most = SCORED_ROWS_OF_AN_ENCODER if classifier.kind == "plm" else SCORED_ROWS
     sample = sample_comments(tables, labelled.rows, max(most, count), config.seed)
     known = set(map(fingerprint, chain(labelled.texts, texts_of(files.held_out))))
     # The model's guess is not shown for new rows, since people tend to accept it.
-    tasks = dict.fromkeys(_to_label(classifier, sample, known, count), LABEL + ", ".join(space.names))
+    fresh = _to_label(classifier, sample, known, count)
     checks = _to_check(classifier, labelled)
 
-    rows = worksheet(tables, labelled, tasks | checks, config.data)
+    rows = worksheet(tables, labelled, fresh, checks, config.data)
     if out is None:
         import pandas
 
         # Through Python objects, since pandas would turn whole numbers beside a blank into floats.
         return pandas.DataFrame(rows.to_pydict(), dtype=object)
     write_table(out, [rows], config.data)
-    others = len(rows) - len(tasks) - len(checks)
-    return {"rows to label": len(tasks), "labels to check": len(checks), "other rows": others}
+    others = len(rows) - len(fresh) - len(checks)
+    return {"rows to label": len(fresh), "labels to check": len(checks), "other rows": others}
 
 
 def _labelled_rows(table: Table, settings: DataSettings, space: LabelSpace) -> Labelled:
@@ -83,15 +82,15 @@ def _labelled_rows(table: Table, settings: DataSettings, space: LabelSpace) -> L
     if not is_labelled(table, settings, space):
         log.warning(f"{table.name} has no labels yet. If it has, name their column with --label-column.")
         return Labelled.empty(space)
-    try:
-        return read_labels(table, settings, space)
-    except KohateError:
-        labelled = read_labels(table, settings)
+    if space.multi_label or len(settings.label_column) < 2:
+        with suppress(KohateError):
+            return read_labels(table, settings, space)
+    labelled = read_labels(table, settings)
     log.info(f"{table.name} has other labels than the model's, and keeps them.")
     return labelled
 
 
-def _to_label(model: Classifier, sample: Sample, known: set[int], count: int) -> Sequence[tuple[int, int]]:
+def _to_label(model: Classifier, sample: Sample, known: set[int], count: int) -> list[Place]:
     """The places of the comments that would teach most, among those with no fingerprint in `known`."""
     firsts: dict[int, int] = {}
     for index, text in enumerate(sample.texts if count else ()):
@@ -105,10 +104,10 @@ def _to_label(model: Classifier, sample: Sample, known: set[int], count: int) ->
     ]
 
 
-def _to_check(model: Classifier, labelled: Labelled) -> dict[tuple[int, int], str]:
+def _to_check(model: Classifier, labelled: Labelled) -> dict[Place, str]:
     suspects, guesses = doubtful_labels(replace(labelled, texts=list(map(model.normalise, labelled.texts))))
     names = np.array(labelled.space.names)
     return {
-        (0, row): CHECK + (", ".join(names[guess]) or "none of the labels")
+        (0, row): ", ".join(names[guess]) or "none of the labels"
         for row, guess in zip(labelled.rows[suspects].tolist(), guesses, strict=True)
     }

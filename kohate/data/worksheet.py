@@ -15,25 +15,36 @@ from kohate_core.hangul import duplicate_key
 from kohate_core.labels import Labelled
 
 TO_DO = "to_do"
-LABEL = "label as one of: "
+LABEL_ONE, LABEL_ANY, LABEL_FLAGS = "label as one of: ", "label with any of: ", "label with 1 or 0 in: "
 CHECK = "check: may be "
+Place = tuple[int, int]
+"""A table's number, and a row of that table."""
 
 
 def worksheet(
-    tables: Sequence[Table], labelled: Labelled, tasks: Mapping[tuple[int, int], str], settings: DataSettings
+    tables: Sequence[Table],
+    labelled: Labelled,
+    to_label: Sequence[Place],
+    to_check: Mapping[Place, str],
+    settings: DataSettings,
 ) -> pa.Table:
     """The rows that have a task, and then the first table's other rows, in a form that `--train` reads.
 
     Args:
         tables: the labelled file, and then the files of raw comments.
         labelled: the first table's rows that have a label.
-        tasks: what to do, by table and row, in the order to show.
+        to_label: the rows to label, in the order to show.
+        to_check: the rows whose labels look wrong, each with the label that it may deserve.
         settings: how the first table was read.
     """
     train, labels = _own_columns(tables[0], labelled, settings)
+    space = labelled.space
+    request = (LABEL_ANY if space.multi_label else LABEL_ONE) + ", ".join(space.names)
+    tasks = dict.fromkeys(to_label, LABEL_FLAGS + ", ".join(labels) if len(labels) > 1 else request)
+    tasks |= {place: CHECK + guess for place, guess in to_check.items()}
     places = [*tasks, *((0, row) for row in range(len(train)) if (0, row) not in tasks)]
     order = sorted(range(len(places)), key=places.__getitem__)
-    reserved = (known_names(settings) | set(map(duplicate_key, labelled.space.names))).difference(
+    reserved = (known_names(settings) | set(map(duplicate_key, space.names))).difference(
         map(duplicate_key, train.column_names)
     ) | set(map(duplicate_key, labels))
     parts = [train]
@@ -50,7 +61,7 @@ def _own_columns(table: Table, labelled: Labelled, settings: DataSettings) -> tu
     rows = table.arrow
     if TO_DO in table.columns:
         cells = column_text(rows[TO_DO]).to_pylist()
-        if all(cell.startswith((LABEL, CHECK)) for cell in cells if cell):
+        if all(cell.startswith((LABEL_ONE, LABEL_ANY, LABEL_FLAGS, CHECK)) for cell in cells if cell):
             rows = rows.drop_columns(TO_DO)
     try:
         labels = label_columns(table, settings, labelled.space)

@@ -60,6 +60,7 @@ def test_suggested_rows_are_not_read_as_harmless_beside_columns_of_ones(tmp_path
     raw = write(tmp_path / "raw.csv", ["댓글"], zip(RAW))
     suggest(model, train, tmp_path / "next.csv", unlabeled=raw, count=5, **flags)
     assert labels_in(tmp_path / "next.csv", **flags) == labels_in(train, **flags)
+    assert "label with 1 or 0 in: 욕설, 모욕" in (tmp_path / "next.csv").read_text("utf-8")
 
 
 def test_a_second_round_neither_repeats_rows_nor_piles_up_columns(tmp_path, model):
