@@ -8,7 +8,7 @@ import tomli_w
 
 import kohate
 from kohate import KohateError
-from tests.support import LABELLED, ROOT, TEST, read_csv, write_csv
+from tests.support import LABELLED, QUICK, ROOT, TEST, read_csv, write_csv
 
 LINEAR = {"train.classifier": "linear"}
 NO_CHECKS = {"report.checks": False}
@@ -18,6 +18,12 @@ FOLDER_COMMANDS = ["run", "train", "mlm", "embed", "evaluate", "calibrate", "exp
 @pytest.fixture(scope="module")
 def call(tmp_path_factory, tiny, trained):
     """Run a command by name. Another `source` makes another result."""
+
+    @cache
+    def exportable():
+        out = tmp_path_factory.mktemp("exportable")
+        kohate.train(LABELLED, out, model=tiny("bert"), settings=QUICK | {"plm.head": "first"})
+        return out
 
     def study(source, out, **options):
         task = {"train": str(LABELLED), "test": str(source)}
@@ -44,7 +50,7 @@ def call(tmp_path_factory, tiny, trained):
             trained("linear"), source, out, **options
         ),
         "export": lambda source, out, **options: kohate.export(
-            trained("bert"), out, format="transformers", check=source, **options
+            exportable(), out, format="transformers", check=source, **options
         ),
         "study": study,
     }
@@ -75,7 +81,7 @@ def snapshot(paths):
 
 
 def add_notes(out):
-    notes = [folder / "drafts/NOTES.txt" for folder in {path.parent for path in visible(out)}]
+    notes = [folder / f"drafts/on {folder.name}.txt" for folder in {path.parent for path in visible(out)}]
     for path in notes:
         path.parent.mkdir()
         path.write_text("mine")
