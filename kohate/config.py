@@ -7,7 +7,7 @@ from typing import Any, Literal, TypedDict
 import tomli_w
 from pydantic import Field
 
-from augment.mlm.settings import MlmSettings
+from augment.mlm.settings import SCRATCH, MlmSettings
 from augment.settings import AugmentSettings
 from classifier.decisions.settings import DecisionSettings
 from classifier.embeddings.settings import EmbedSettings
@@ -22,6 +22,8 @@ from kohate_core.settings import UNSET, Settings, flatten, read_toml
 from mixtext.settings import MixTextSettings
 
 RECIPES = Path(__file__).parent / "recipes"
+# A recipe's settings under this prefix apply only to a masked LM that starts from nothing.
+WITH_SCRATCH = "with_scratch."
 STAGE_GROUPS = frozenset({"run", "mlm", "augment", "embed", "train", "plm", "textcnn", "mixtext"})
 
 
@@ -142,7 +144,13 @@ def resolve(
         if value is not None
     }
     asked = migrated_request(flatten(options.get("settings") or {}))
-    config = Config().updated((recipe_settings(chosen) if chosen else {}) | given | asked)
+    base = recipe_settings(chosen) if chosen else {}
+    from_nothing = {
+        key.removeprefix(WITH_SCRATCH): base.pop(key) for key in list(base) if key.startswith(WITH_SCRATCH)
+    }
+    if (base | given | asked).get("mlm.model") == SCRATCH:
+        base |= from_nothing
+    config = Config().updated(base | given | asked)
     if uses is not None:
         _refuse_unused(asked, uses)
     return config

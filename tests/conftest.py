@@ -19,14 +19,14 @@ def tiny(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def trained(tmp_path_factory, tiny):
-    """A quickly trained model folder: `linear`, `textcnn`, or an encoder family."""
+    """A quickly trained model folder: `linear`, `teacher`, `textcnn`, or an encoder family."""
     import kohate
     from tests.support import LABELLED, QUICK
 
     @cache
     def train(kind):
         out = tmp_path_factory.mktemp(f"trained-{kind}")
-        choice = {"classifier": kind} if kind in ("linear", "textcnn") else {"model": tiny(kind)}
+        choice = {"classifier": kind} if kind in ("linear", "teacher", "textcnn") else {"model": tiny(kind)}
         kohate.train(LABELLED, out, settings=QUICK, **choice)
         return out
 

@@ -29,6 +29,7 @@ FAMILIES = ("electra", "bert", "xlm-roberta", "modernbert")
 
 # Small and quick, for tests of what training does and not of how well.
 QUICK = {
+    "train.start_from": "none",
     "embed.buckets": 2000,
     "embed.width": 16,
     "embed.epochs": 2,

@@ -6,8 +6,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from safetensors.numpy import load_file
 
-from kohate import Classifier, KohateError, Vectors, train
+from kohate import Classifier, KohateError, Vectors, run, train
+from kohate.config import resolve
 from tests.support import LABELLED, UNLABELED
 
 FIXTURES = Path(__file__).parent.parent / "fixtures"
@@ -39,10 +41,55 @@ def test_stored_vectors_give_their_stored_values():
 def test_a_stored_checkpoint_is_resumed_under_the_settings_that_it_ran_with(tmp_path, caplog):
     out = shutil.copytree(FIXTURES / "format-1/unfinished", tmp_path / "model")
     settings = json.loads((FIXTURES / "format-1/unfinished.json").read_text())
-    with pytest.raises(KohateError, match=r"other data or settings.*train\.bundled_seed_words"):
+    with pytest.raises(KohateError, match=r"other data or settings.*train\.normalisation"):
         train(LABELLED, out, unlabeled=UNLABELED, classifier="textcnn", settings=settings)
-    settings |= {"train.bundled_seed_words": False, "train.neutral_names": False, "mixtext.teacher_rows": 0}
-    settings |= {"train.bundled_examples": False, "mixtext.teacher_share": 0.5}
+    settings |= {
+        "train.start_from": "none",
+        "train.normalisation": "undisguise-1",
+        "mixtext.teacher_share": 0.5,
+    }
     with caplog.at_level("INFO", "kohate"):
         train(LABELLED, out, unlabeled=UNLABELED, classifier="textcnn", settings=settings)
     assert "Going on from step 3." in caplog.text and Classifier.load(out).predict("좋아요")
+
+
+RELEASE = FIXTURES / "release-0.3.0"
+STORED = json.loads((RELEASE / "expected.json").read_text(encoding="utf-8"))
+
+
+def test_a_finished_run_keeps_its_scores_and_actions():
+    model, scores = Classifier.load(RELEASE / "finished"), STORED["scores"]
+    np.testing.assert_allclose(model.probabilities(scores), list(scores.values()), atol=1e-4)
+    assert [answer.action for answer in model.predict(list(scores)[:3])] == STORED["actions"]
+
+
+def test_stored_settings_load_and_the_keys_that_are_gone_are_named(caplog):
+    config = resolve({"recipe": RELEASE / "finished/settings.toml"})
+    assert (config.textcnn.filters, config.decisions.abuse_rate, config.mlm.scratch.layout) == (
+        2,
+        0.05,
+        "electra",
+    )
+    assert config.decisions.review_recall is None
+    assert all(key in caplog.text for key in ("train.bundled_examples", "mixtext.confidence", "plm.ngrams"))
+
+
+def test_a_setting_that_is_gone_is_refused_unless_it_asks_for_what_kohate_does():
+    with pytest.raises(KohateError, match="train.neutral_names no longer exists"):
+        resolve({"settings": {"train.neutral_names": True}})
+    off = {"train.bundled_seed_words": False, "train.bundled_examples": False, "plm.ngrams": False}
+    assert (resolve({"settings": off}).train.start_from, resolve({"settings": off}).train.blend) == (
+        "none",
+        0,
+    )
+
+
+def test_an_unfinished_run_goes_on_from_its_masked_lms_checkpoint(tmp_path, caplog):
+    out = shutil.copytree(RELEASE / "unfinished", tmp_path / "run")
+    with caplog.at_level("INFO", "kohate"):
+        run(LABELLED, out, unlabeled=UNLABELED, recipe=RELEASE / "finished/settings.toml", overwrite=True)
+    assert "Going on from step 2." in caplog.text
+    # The finished fixture is the same run, never stopped.
+    resumed, straight = (load_file(home / "mlm/model.safetensors") for home in (out, RELEASE / "finished"))
+    for name, weight in straight.items():
+        np.testing.assert_allclose(resumed[name], weight, atol=1e-3)

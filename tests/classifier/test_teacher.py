@@ -1,27 +1,23 @@
-"""What unlabeled text and seed words add to a few labels, on made-up text whose truth is known."""
+"""The teacher and its priors, on made-up text whose truth is known."""
 
 import random
+import shutil
 
 import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
 
-from classifier.corrections import Corrector
-from classifier.examples import Examples, examples
-from classifier.hardening import group_names, probe_sentences
-from classifier.linear.bag import NgramBag
-from classifier.seed_words import seed_scorer
-from classifier.settings import TrainSettings
-from classifier.teacher import model as teacher
-from kohate import Classifier, train
+import kohate
+from classifier.linear.regression import out_of_fold_logits
+from classifier.teacher.fitting import fit_teacher
+from classifier.teacher.priors import SeedWords
+from kohate import Classifier, KohateError
 from kohate_core.labels import Labelled, LabelSpace
-from kohate_core.storage.bundle import bundled
-from tests.support import COMMENTS, LABELLED, QUICK, read_csv, write_csv
+from tests.support import COMMENTS, QUICK, write_csv
 
 SPACE = LabelSpace(("bad", "clean"), clean="clean")
 WORDS = sorted({word for text in COMMENTS for word in text.split()})
-INSULTS = ["뷁뚫", "캭퉯", "쀍꿿", "햏땳", "퓛쪫", "긿쒉"]
-NO_EXAMPLES = Examples([], np.zeros(0))
+INSULTS = ("뷁뚫", "캭퉯", "쀍꿿", "햏땳", "퓛쪫", "긿쒉")
 
 
 def comments(count, insults, seed):
@@ -33,123 +29,103 @@ def comments(count, insults, seed):
     ]
 
 
-def labelled_of(texts):
-    return Labelled(texts, np.eye(2, dtype=bool)[np.arange(len(texts)) % 2], SPACE, np.arange(len(texts)))
+def labelled_of(texts, space=SPACE):
+    return Labelled(texts, np.eye(2, dtype=bool)[np.arange(len(texts)) % 2], space, np.arange(len(texts)))
 
 
-def fitted(labelled, raw, graded=NO_EXAMPLES, **settings):
-    texts, bag = labelled.texts + raw, NgramBag(2**16, 2)
-    bag.count_documents(texts)
-    seeds = seed_scorer(TrainSettings(bundled_seed_words=False, **settings))(texts)
-    hints = teacher.Hints(seeds, bag.matrix(graded.texts), graded.grades)
-    regression = teacher.fit_ngrams(bag.matrix(texts), labelled, hints, None)
-    return bag, lambda texts: regression.logits(bag.matrix(texts))
+def file_of(path, texts):
+    return write_csv(path, [(text, SPACE.names[number % 2]) for number, text in enumerate(texts)])
 
 
-def test_seed_words_teach_insults_that_no_labelled_row_has():
-    labelled, raw = labelled_of(comments(40, INSULTS[:2], 0)), comments(1500, INSULTS, 1)
+def accuracy(logits):
+    return (logits.argmax(1) == np.arange(len(logits)) % 2).mean()
+
+
+@pytest.mark.parametrize("raw_rows", [0, 200])
+def test_seed_words_teach_insults_that_no_labelled_row_has_from_ten_labels_a_class(raw_rows):
+    labelled, raw = labelled_of(comments(20, INSULTS[:2], 0)), comments(raw_rows, INSULTS, 1)
+    seeded, plain = (fit_teacher(labelled, raw, priors).teacher for priors in ([SeedWords(INSULTS)], []))
     unseen = comments(300, INSULTS[2:], 2)
-
-    def accuracy(**settings):
-        logits_of = fitted(labelled, raw, **settings)[1]
-        return (logits_of(unseen).argmax(1) == np.arange(300) % 2).mean()
-
-    assert accuracy(seed_words=INSULTS) > 0.9 > 0.65 > accuracy()
+    assert accuracy(seeded.logits(unseen)) > 0.95 > 0.65 > accuracy(plain.logits(unseen))
 
 
-def test_seed_words_that_the_labels_do_not_bear_out_change_nothing():
-    labelled, raw = labelled_of(comments(80, INSULTS, 0)), comments(1500, INSULTS, 1)
-    seeded, plain = (fitted(labelled, raw, seed_words=words)[1] for words in (WORDS[::9], []))
-    np.testing.assert_array_equal(seeded(COMMENTS), plain(COMMENTS))
+def test_a_prior_with_no_bearing_changes_nothing_and_is_named():
+    labelled, raw = labelled_of(comments(80, INSULTS, 0), LabelSpace(("a", "b"))), comments(200, INSULTS, 1)
+    seeded, plain = (fit_teacher(labelled, raw, priors) for priors in ([SeedWords(tuple(WORDS[::9]))], []))
+    np.testing.assert_array_equal(seeded.teacher.logits(COMMENTS), plain.teacher.logits(COMMENTS))
+    assert seeded.unused == ["seed words"]
 
 
-def test_examples_teach_insults_that_no_labelled_row_has():
-    labelled, raw = labelled_of(comments(40, INSULTS[:2], 0)), comments(1500, INSULTS, 1)
-    graded = Examples(comments(200, INSULTS, 3), 1.0 - np.arange(200) % 2)
-    unseen = comments(300, INSULTS[2:], 2)
-    assert (fitted(labelled, raw, graded)[1](unseen).argmax(1) == np.arange(300) % 2).mean() > 0.9
+@pytest.mark.parametrize("multi_label", [False, True])
+def test_each_of_several_labels_finds_its_own_prior(multi_label):
+    def rows(count, known, seed):
+        chance = random.Random(seed)
+        kinds = np.arange(count) % 3
+        lists = [INSULTS[:3][known], INSULTS[3:][known], ("",)]
+        texts = [" ".join([*chance.sample(WORDS, 4), chance.choice(lists[kind])]) for kind in kinds]
+        return Labelled(texts, np.eye(3, dtype=bool)[kinds], space, np.arange(count))
+
+    space = LabelSpace(("first", "second", "clean"), multi_label, "clean")
+    labelled, unseen = rows(30, slice(1), 0), rows(150, slice(1, 3), 1)
+    teacher = fit_teacher(labelled, [], [SeedWords(INSULTS[:3]), SeedWords(INSULTS[3:])]).teacher
+    assert (teacher.logits(unseen.texts).argmax(1) == unseen.targets.argmax(1)).mean() > 0.95
 
 
-def test_examples_that_the_labels_do_not_bear_out_change_nothing():
-    labelled, raw = labelled_of(comments(80, INSULTS, 0)), comments(1500, INSULTS, 1)
-    graded = Examples(comments(200, WORDS[::9], 3), 1.0 - np.arange(200) % 2)
-    np.testing.assert_array_equal(
-        fitted(labelled, raw, graded)[1](COMMENTS), fitted(labelled, raw)[1](COMMENTS)
+def test_the_guesses_for_the_pool_are_the_saved_teachers_own():
+    raw = comments(100, INSULTS, 1)
+    fitted = fit_teacher(labelled_of(comments(40, INSULTS, 0)), raw, [SeedWords(INSULTS[:3])])
+    np.testing.assert_allclose(fitted.pool_logits, fitted.teacher.logits(raw), atol=1e-4)
+
+
+def test_out_of_fold_scores_do_not_know_their_own_labels():
+    labelled = labelled_of(random.Random(0).sample(COMMENTS, 200))
+    fitted = fit_teacher(labelled, [], [])
+    assert accuracy(fitted.teacher.logits(labelled.texts)) > 0.9 > 0.62 > accuracy(fitted.out_of_fold)
+
+
+def test_out_of_fold_logits_are_scikit_learns():
+    labelled = labelled_of([""] * 50)
+    features = np.random.default_rng(0).normal(size=(50, 3)) + labelled.targets[:, :1]
+    held = np.arange(50) // 2 % 5 == 0
+    plain = LogisticRegression().fit(features[~held], labelled.targets[~held, 1])
+    found = out_of_fold_logits(features, labelled, 1.0)[held] @ [-1, 1]
+    np.testing.assert_allclose(found, plain.decision_function(features[held]), atol=2e-3)
+
+
+def test_seed_words_are_text_and_not_patterns():
+    assert SeedWords(("a.c", "(")).scores(["abc def", "A.C", "( ( ( ("])[:, 0].tolist() == [0, 1, 2]
+
+
+def test_seed_words_reach_a_small_run_and_are_refused_where_nothing_would_read_them(tmp_path):
+    train, settings = file_of(tmp_path / "a.csv", comments(30, INSULTS[:2], 0)), {"train.seed_words": INSULTS}
+    kohate.train(train, tmp_path / "model", classifier="teacher", start_from="none", settings=settings)
+    assert accuracy(Classifier.load(tmp_path / "model").logits(comments(100, INSULTS[2:], 1))) > 0.95
+    with pytest.raises(KohateError, match="Seed words"):
+        kohate.train(train, tmp_path / "other", classifier="linear", settings=settings)
+
+
+@pytest.mark.parametrize("kind", ["teacher", "textcnn"])
+def test_a_model_keeps_what_the_one_it_started_from_knew_and_does_not_need_its_folder(tmp_path, kind):
+    old, new = comments(200, INSULTS[:3], 0), comments(40, INSULTS[2:], 1)
+    kohate.train(file_of(tmp_path / "old.csv", old), tmp_path / "old", classifier="linear")
+    train = file_of(tmp_path / "new.csv", new)
+    settings = QUICK | {"textcnn.variant": "rand", "train.start_from": str(tmp_path / "old")}
+    kohate.train(train, tmp_path / "new", classifier=kind, settings=settings)
+    shutil.rmtree(tmp_path / "old")
+    model = Classifier.load(tmp_path / "new")
+    assert accuracy(model.logits(comments(200, INSULTS[:2], 2))) > 0.9
+    assert model.record["priors"] == ["old"] and model.seen(old).mean() > 0.8
+
+
+def test_rows_that_the_prior_has_learnt_do_not_vouch_for_it(tmp_path):
+    """The old model has only learnt random labels by heart, and looks perfect on those rows."""
+    noise = random.Random(0).sample(COMMENTS, 200)
+    settings = {"train.validation_share": 0, "train.identity_share": 0}
+    kohate.train(
+        file_of(tmp_path / "old.csv", noise), tmp_path / "old", classifier="linear", settings=settings
     )
-
-
-def test_an_example_that_is_also_a_held_out_comment_is_left_out():
-    first, *rest = examples(TrainSettings()).texts
-    assert examples(TrainSettings(), [first.replace(" ", "  ")]).texts == rest
-    assert not examples(TrainSettings(bundled_examples=False)).texts
-
-
-def test_no_example_is_in_the_sample_or_in_a_check():
-    files = [path for folder in ("sample", "checks") for path in bundled(folder).iterdir()]
-    others = "".join(path.read_text(encoding="utf-8") for path in files).replace(" ", "")
-    texts = examples(TrainSettings(normalisation="nfc")).texts
-    assert len(texts) > 500 and not [text for text in texts if text.replace(" ", "") in others]
-
-
-def test_a_harmless_use_of_an_insult_passes_in_a_new_sentence_and_the_insult_still_counts():
-    labelled, raw = labelled_of(comments(80, INSULTS, 0)), comments(5000, INSULTS, 1)
-    bag, logits_of = fitted(labelled, raw, seed_words=INSULTS)
-    innocent = f"{INSULTS[0]}꽃나무"
-    harmless, new = (comments(60, [innocent], seed)[::2] for seed in (2, 3))
-    change = Corrector(logits_of, bag, labelled, raw).to_pass(harmless, harmless)
-
-    def flagged(texts, share_of_change):
-        return ((logits_of(texts) + share_of_change * change.logits(bag.matrix(texts))).argmax(1) == 0).mean()
-
-    assert flagged(new, 0) > 0.5 and flagged(new, 1) < 0.1
-    assert flagged(comments(60, INSULTS[:1], 4)[::2], 1) > 0.9
-
-
-def test_own_seed_words_are_text_and_not_patterns():
-    score = seed_scorer(TrainSettings(seed_words=["a.c", "(", " ", "ㅁㅓㅇ충"], bundled_seed_words=False))
-    assert score(["abc def", "A.C", "( ( ( (", "멍충이"]).tolist() == [0, 1, 2, 1]
-
-
-def test_folded_directions_give_the_logits_of_a_regression_on_them(monkeypatch):
-    monkeypatch.setattr(teacher, "MOST_ROWS_TO_FOLD", 0)
-    generator = np.random.default_rng(0)
-    features, matrix = generator.normal(1, 1, (1200, 6)), generator.normal(size=(6, 2))
-    basis = teacher.Basis(features, 0.25)
-    basis.add(matrix, 2)
-    folded = teacher._regress(basis, labelled_of([""] * 60))
-    along = features @ matrix
-    design = np.hstack([features / 2, (along - along.mean(0)) / along.std(0)])
-    plain = LogisticRegression(C=teacher.STRENGTH).fit(design[:60], np.arange(60) % 2)
-    np.testing.assert_allclose(folded.logits(features) @ [-1, 1], plain.decision_function(design), atol=2e-3)
-
-
-@pytest.mark.parametrize("group", ["무슬림", "조선족"])
-def test_a_name_counts_for_far_less_and_an_insult_beside_it_still_does(group):
-    assert group in group_names()
-    texts = [f"{text} {group}" if n % 8 == 0 else text for n, text in enumerate(comments(80, INSULTS, 0))]
-    labelled, raw = labelled_of(texts), comments(5000, INSULTS, 1)
-    bag, logits_of = fitted(labelled, raw)
-    change = Corrector(logits_of, bag, labelled, raw).to_pass(probe_sentences(), group_names())
-    probes = [f"제 이웃은 {group}입니다", "제 이웃은 회사원입니다", f"{group} {' '.join(INSULTS[:3])}"]
-    before = logits_of(probes) @ [1, -1]
-    named, control, abusive = before + change.logits(bag.matrix(probes)) @ [1, -1]
-    assert named - control < 0.5 * (before[0] - before[1]) and before[0] > before[1]
-    assert abs(control - before[1]) < 0.1 and abusive > 0
-
-
-@pytest.mark.parametrize("about_abuse", [True, False])
-def test_harmless_examples_are_made_to_pass_only_in_a_filter_of_abuse(tmp_path, about_abuse):
-    """The other filter is to flag every polite comment, which many harmless examples are."""
-    rows = [(row["text"], row["label"]) for row in read_csv(LABELLED)]
-    if not about_abuse:
-        rows = [(text, "polite" if text.endswith(("요", "니다")) else "clean") for text, _ in rows]
-    raw = tmp_path / "raw.txt"
-    raw.write_text("\n".join(COMMENTS + comments(600, WORDS, 0)), encoding="utf-8")
-    file, settings = (
-        write_csv(tmp_path / "train.csv", rows),
-        QUICK | {"textcnn.variant": "rand", "textcnn.ngram_buckets": 2**16},
+    train = file_of(tmp_path / "all.csv", noise + comments(60, INSULTS[:2], 1))
+    kohate.train(
+        train, tmp_path / "new", classifier="teacher", start_from=tmp_path / "old", settings=settings
     )
-    train(file, tmp_path / "model", unlabeled=raw, classifier="textcnn", settings=settings)
-    polite = [text for text in examples(TrainSettings()).harmless if text.endswith("요")]
-    passed = np.mean([each.label == "clean" for each in Classifier.load(tmp_path / "model").predict(polite)])
-    assert passed > 0.98 if about_abuse else passed < 0.5
+    assert accuracy(Classifier.load(tmp_path / "new").logits(comments(200, INSULTS[:2], 2))) > 0.9

@@ -1,71 +1,21 @@
-"""Normalisation, windows, n-grams and the text that hardens a model."""
+"""N-grams, and the text that hardens a model."""
 
 import random
+import re
 import unicodedata
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from sklearn.feature_extraction.text import TfidfVectorizer
 
+from classifier.contrast import contrast_lines, filled, group_names
 from classifier.hardening import disguised, with_identity_sentences
 from classifier.linear.tfidf import Tfidf
-from classifier.text.normalise import undisguise
-from classifier.text.sentences import windows
 from kohate_core.labels import Labelled, LabelSpace
 from kohate_core.storage.bundle import bundled
 from tests.support import COMMENTS
 
-quick = settings(max_examples=150, derandomize=True, deadline=None)
-
-
-@pytest.mark.parametrize(
-    ("typed", "plain"),
-    [
-        ("이 멍1청아", "이 멍청아"),
-        ("이 멍.청*아", "이 멍청아"),
-        ("이런 멍 청 아", "이런 멍청아"),
-        ("이 ㅁㅓㅇ청아", "이 멍청아"),
-        ("이 ajdcjddk", "이 멍청아"),
-        ("이 멍\u200b청아", "이 멍청아"),
-        ("ㅂr보ㅋㅋㅋㅋㅋㅋ", "바보ㅋㅋㅋ"),
-        ("ㄷㅏㄹㄱㅇㅣ ㅇㅗㅏㅆㄷㅏㅋㅋ", "닭이 왔다ㅋㅋ"),
-        ("ＢＴＳ\u3000최고", "BTS 최고"),
-    ],
-)
-def test_disguises_are_undone(typed, plain):
-    assert undisguise(typed) == plain
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "ㅋㅋㅠㅠ",
-        "ㅎㅎㅜㅜ ㅇㅅㅇ",
-        "아놔ㅡㅡ ㅉㅉㅡㅡ",
-        "3개년 계획 겨우3년",
-        "it works for the world",
-        "좋다.그런데 1000000원",
-    ],
-)
-def test_ordinary_text_is_left_alone(text):
-    assert undisguise(text) == text
-
-
-@quick
-@given(st.text("가각ㄱㅅㄹㅏㅗㅣㅠㅋㄸㅢㆍ \n1.rlQk7^\u1100\u1161\u200bＡ㉠🫠", max_size=20))
-def test_normalising_takes_any_text_and_ignores_the_unicode_form(text):
-    assert undisguise(unicodedata.normalize("NFD", text)) == undisguise(text)
-
-
-@quick
-@given(st.lists(st.sampled_from([" ", ". ", "\n", "다."]), min_size=1, max_size=200), st.integers(20, 300))
-def test_every_word_of_a_long_text_is_whole_in_some_window(gaps, limit):
-    words = [f"낱말{number}번" for number in range(len(gaps))]
-    pieces = windows("".join(word + gap for word, gap in zip(words, gaps, strict=True)), limit)
-    assert all(len(piece) <= limit for piece in pieces)
-    assert all(any(word in piece for piece in pieces) for word in words)
+CONTRAST = ("abusive", "harmless", "insults", "harmless_frames", "hostile_frames")
 
 
 def test_tfidf_has_scikit_learns_geometry():
@@ -92,6 +42,41 @@ def test_identity_sentences_are_clean_grammatical_and_not_those_of_the_check():
     assert not any(wrong in text for text in added for wrong in ("{", "무슬림가 ", "여자이 ", "난민를 "))
     checks = "".join(file.read_text(encoding="utf-8") for file in bundled("checks").iterdir())
     assert not any(" ".join(text.split()[-3:]) in checks for text in added)
+
+
+@pytest.mark.parametrize(
+    ("frame", "group", "sentence"),
+    [
+        ("{이/가} 왔다", "노인", "노인이 왔다"),
+        ("{이/가} 왔다", "여자", "여자가 왔다"),
+        ("{으로/로}서", "고졸", "고졸로서"),
+        ("{으로/로}서", "노인", "노인으로서"),
+        ("{}들은", "요즘 애들", "요즘 애들은"),
+    ],
+)
+def test_a_frame_takes_the_particle_that_suits_its_group(frame, group, sentence):
+    assert filled(frame, group) == sentence
+
+
+def test_no_contrast_sentence_is_in_a_check_or_names_a_group_that_the_checks_keep_apart():
+    def lines(*folders):
+        files = [path for folder in folders for path in bundled(folder).iterdir() if path.suffix != ".md"]
+        rows = [
+            line
+            for path in files
+            if "groups" not in path.name
+            for line in path.read_text("utf-8").splitlines()
+        ]
+        return {re.sub(r"\W", "", text) for row in rows for text in (row, row.rpartition(",")[0])} - {""}
+
+    taught = {re.sub(r"\W", "", line) for name in CONTRAST for line in contrast_lines(name)}
+    assert len(taught) > 6000 and not taught & lines("checks", "sample")
+    everything = "".join([*taught, *group_names()])
+    assert not [
+        name
+        for name in ("몽골", "힌두", "강원도", "한부모", "양성애자", "우즈베키스탄")
+        if name in everything
+    ]
 
 
 def test_disguised_views_keep_everything_but_the_hangul():

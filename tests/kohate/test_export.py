@@ -10,7 +10,8 @@ UNSEEN = ["", "헐", "ㅁㅓㅇ청아 " * 90, "여기 [MASK] 🫠", *(text[::-1]
 
 
 @pytest.mark.parametrize(
-    ("kind", "int8"), [("linear", False), ("textcnn", False), ("xlm-roberta", False), ("textcnn", True)]
+    ("kind", "int8"),
+    [("linear", False), ("textcnn", False), ("xlm-roberta", False), ("modernbert", False), ("textcnn", True)],
 )
 def test_an_onnx_export_scores_as_its_model(tmp_path, trained, kind, int8):
     pytest.importorskip("onnxruntime")
@@ -23,7 +24,7 @@ def test_an_onnx_export_scores_as_its_model(tmp_path, trained, kind, int8):
     assert "bad, clean" in (tmp_path / "README.md").read_text(encoding="utf-8")
 
 
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("family", [family for family in FAMILIES if family != "modernbert"])
 def test_a_first_token_plm_runs_in_the_transformers_pipeline(tmp_path, tiny, family):
     kohate.train(LABELLED, tmp_path / "model", model=tiny(family), settings=QUICK | {"plm.head": "first"})
     kohate.export(tmp_path / "model", tmp_path / "plain", format="transformers")

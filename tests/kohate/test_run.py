@@ -10,8 +10,12 @@ from classifier.decisions.policy import Policy
 from classifier.model import Classifier
 from kohate import KohateError
 from kohate.config import Config, resolve
-from kohate.data.inputs import Files, split
-from kohate.pipeline.plan import choose
+from kohate.data.inputs import Files
+from kohate.data.splits import split
+from kohate.pipeline.choice import choose
+from kohate.pipeline.materials import Materials
+from kohate.pipeline.network import _views
+from kohate.pipeline.plan import Plan
 from kohate.pipeline.views import read_views, views_by_source
 from kohate_core.hangul import duplicate_key
 from kohate_core.labels import Labelled, LabelSpace
@@ -100,7 +104,7 @@ def test_t12_test_text_is_kept_out_everywhere_and_counted(tmp_path):
     ]
     train, pool = write_csv(tmp_path / "train.csv", rows), [COMMENTS + [f" {text}" for text in tests[3:8]]]
     splits = splits_of(train, pool)
-    used = [*splits.train.texts, *splits.validation.texts, *splits.pool, *splits.files.corpus]
+    used = [*splits.train.texts, *splits.validation.texts, *splits.pool, *splits.corpus]
     assert not set(map(duplicate_key, used)) & set(map(duplicate_key, tests))
     assert not set(splits.validation.texts) & {*splits.train.texts, *splits.pool}
     metrics = kohate.run(
@@ -115,12 +119,74 @@ def test_t12_test_text_is_kept_out_everywhere_and_counted(tmp_path):
     assert "test comments kept out of training" in (tmp_path / "out/report.html").read_text(encoding="utf-8")
 
 
-def test_t12_no_view_crosses_between_training_and_validation():
-    splits = splits_of()
+def test_no_view_crosses_between_training_and_validation():
+    splits, config = splits_of(), Config().updated({"train.disguised_views": 0})
     ours, held, test = splits.train.texts[0], splits.validation.texts[0], read_csv(TEST)[0]["text"]
-    assert views_by_source([(ours, "새 문장"), (ours, held), (ours, test), (held, "다른 문장")], splits) == {
-        ours: ["새 문장"]
+    given = views_by_source(
+        [(ours, "새 문장"), (ours, held), (ours, f"<b>{test}</b>"), (held, "다른 문장")], splits
+    )
+    used = _views(splits.train, splits, Materials(views=given), config, splits.normalise)
+    assert used == {splits.normalise(ours): ["새 문장"]}
+
+
+def test_a_text_that_is_normalised_to_a_test_text_is_kept_out(tmp_path):
+    first, second = (row["text"] for row in read_csv(TEST)[:2])
+    rows = [*(row.values() for row in read_csv(LABELLED)), (f"<p>{first}</p>", "bad")]
+    splits = splits_of(
+        write_csv(tmp_path / "train.csv", rows), [[*COMMENTS, f"{second} https://example.com/1"]]
+    )
+    used = map(
+        splits.normalise, [*splits.train.texts, *splits.validation.texts, *splits.pool, *splits.traffic]
+    )
+    assert not {splits.normalise(first), splits.normalise(second)} & set(used)
+
+
+def test_a_repeated_labelled_row_is_not_unlabeled_text(tmp_path):
+    rows = [tuple(row.values()) for row in read_csv(LABELLED)]
+    splits = splits_of(write_csv(tmp_path / "train.csv", [*rows, rows[0]]), None)
+    assert not splits.pool and Plan.of(splits, Config()).method == "supervised"
+
+
+def test_more_labels_reuse_the_stages_of_the_raw_text_and_keep_the_review_budget(tmp_path):
+    def run(rows, **settings):
+        train = write_csv(tmp_path / "train.csv", rows)
+        out = tmp_path / "out"
+        kohate.run(
+            train, out, unlabeled=UNLABELED, recipe="offline", settings=NO_CHECKS | settings, overwrite=True
+        )
+        return {path.parts[-3]: path.stat().st_mtime_ns for path in out.glob("*/.kohate/finished.json")}
+
+    rows = [tuple(row.values()) for row in read_csv(LABELLED)]
+    first = run(rows[:100], **{"decisions.review_budget": 0.1})
+    second = run([*rows, *((text, "clean") for text in COMMENTS[:20])])
+    assert {name for name in second if first[name] == second[name]} == {"mlm", "views", "vectors"}
+    held = [answer.action != "allow" for answer in Classifier.load(tmp_path / "out").predict(COMMENTS[20:])]
+    assert np.mean(held) == pytest.approx(0.1, abs=0.01)
+
+
+def test_a_command_refuses_a_setting_that_it_would_ignore(tmp_path, trained, cli):
+    commands = {
+        "decisions.review_budget=0.1": ("predict", trained("linear"), TEST, "--out", tmp_path / "a.csv"),
+        "decisions.threshold=0.9": ("evaluate", trained("linear"), TEST, "--out", tmp_path / "b"),
+        "report.checks=false": (
+            "train",
+            "--train",
+            LABELLED,
+            "--classifier",
+            "linear",
+            "--out",
+            tmp_path / "c",
+        ),
+        "train.balance=0": ("calibrate", trained("linear"), TEST, "--out", tmp_path / "d"),
     }
+    for setting, command in commands.items():
+        code, _, error = cli(*command, "--set", setting)
+        assert code == 2 and setting.partition("=")[0] in error and not any(tmp_path.iterdir())
+
+
+def test_a_test_file_with_only_a_header_is_refused(tmp_path):
+    with pytest.raises(KohateError, match=r"empty\.csv"):
+        kohate.run(LABELLED, tmp_path / "out", test=write_csv(tmp_path / "empty.csv", []), recipe="offline")
 
 
 def test_views_are_read_from_augment_and_from_elsewhere(tmp_path, tiny):
@@ -165,6 +231,7 @@ def test_f7_rows_with_no_label_become_unlabeled_text(tmp_path):
 def test_the_baseline_is_handed_over_when_validation_shows_it_to_be_better(tmp_path, tiny, trained):
     settings = NO_CHECKS | {
         "plm.probe": False,
+        "train.blend": 0,
         "run.augment": False,
         "run.adapt": False,
         "train.validation_share": 0.3,

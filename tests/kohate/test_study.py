@@ -98,6 +98,13 @@ def test_a_method_may_not_draw_its_own_labels(tmp_path):
         kohate.study(write_spec(tmp_path, methods={"a": {"train.validation_share": 0}}), tmp_path / "out")
 
 
+def test_a_prior_that_has_read_the_task_is_refused_unless_the_spec_says_none(tmp_path, trained):
+    changes = {"methods": {"teacher": {"train.classifier": "teacher"}}, "settings": {}, "seeds": [0]}
+    with pytest.raises(KohateError, match='was trained on 9.% of .*start_from = "none"'):
+        kohate.study(write_spec(tmp_path, start_from=str(trained("linear")), **changes), tmp_path / "out")
+    assert not kohate.study(write_spec(tmp_path, start_from="none", **changes), tmp_path / "out")["failed"]
+
+
 def test_the_shipped_specs_are_valid():
     specs = list((ROOT / "scripts/studies").glob("*.toml"))
     assert specs and all(Spec.read(path).cells({}) for path in specs)

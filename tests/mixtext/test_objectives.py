@@ -20,7 +20,7 @@ from mixtext.tmix import Mix
 from tests.support import COMMENTS, FAMILIES
 
 SPACE = LabelSpace(("bad", "clean"))
-PLAIN = {"teacher_share": 0, "align": False, "confidence": 0, "views": 2, "ramp": 0.5, "entropy_weight": 0.1}
+PLAIN = {"teacher_share": 0, "views": 2, "ramp": 0.5, "entropy_weight": 0.1}
 PLAIN |= {"unlabeled_weight": 1, "temperature": 0.5}
 
 
@@ -117,9 +117,6 @@ def test_supervised_and_tmix_losses_match_torch_for_many_labels():
         {"entropy_margin": 0.6},
         {"temperature": 0.3},
         {"ramp": 1},
-        {"align": True},
-        {"teacher_share": 0.5},
-        {"confidence": 1},
         {"view_weights": (2, 1, 1)},
         {"view_weights": (1, 2, 1)},
         {"view_weights": (1, 1, 2)},
@@ -138,16 +135,17 @@ def test_the_teacher_gives_way_to_the_model_over_the_steps():
     objective, *_ = mixtext_loss(batch_of(X), teacher_share=0.5)
     own, hidden = X[2:].softmax(1).view(3, 2, 2).mean(0), Line().run_to({"x": X}, 0)
     torch.testing.assert_close(objective.guess(batch_of(X, teacher=teacher), hidden, 0.0)[:, 0], teacher)
-    torch.testing.assert_close(
-        objective.guess(batch_of(X, teacher=teacher), hidden, 1.0)[:, 0], (teacher + own) / 2
-    )
+    # The model's own half of the last guess keeps its order of the rows, at the teacher's class balance.
+    own_half = 2 * objective.guess(batch_of(X, teacher=teacher), hidden, 1.0)[:, 0] - teacher
+    torch.testing.assert_close(own_half.mean(0), teacher.mean(0), atol=0.01, rtol=0)
+    assert torch.equal(own_half[:, 0].argsort(), own[:, 0].argsort())
 
 
-@pytest.mark.parametrize("extras", [{}, {"align": True, "confidence": 1}])
-def test_t5_extreme_logits_in_bf16_stay_finite(extras):
+@pytest.mark.parametrize("teacher", [None, torch.tensor([[0.0, 1.0]] * 2)])
+def test_extreme_logits_in_bf16_stay_finite(teacher):
     with torch.autocast("cpu", torch.bfloat16):
         objective, loss, figures = mixtext_loss(
-            batch_of(torch.tensor([[200.0, -200.0]] * 8)), temperature=0.05, **extras
+            batch_of(torch.tensor([[200.0, -200.0]] * 8), teacher=teacher), temperature=0.05
         )
     loss.backward()
     gradient = objective.model.output.weight.grad
@@ -189,9 +187,3 @@ def test_a_schedule_lines_views_up_with_their_sources_however_it_is_split():
     )
     assert sorted(schedule.texts(3, Part(0, 2)) + schedule.texts(3, Part(1, 2))) == sorted(texts)
     assert schedule.prior.exp().flatten().tolist() == pytest.approx([0.75, 0.25], abs=0.02)
-
-
-@pytest.mark.parametrize(("labels", "weight"), [(20, 30), (250, 12), (1000, 3), (50_000, 3)])
-def test_a_teacher_weighs_more_the_fewer_the_labels(labels, weight):
-    assert MixTextSettings().weighted_for(labels).unlabeled_weight == weight
-    assert MixTextSettings(teacher_share=0).weighted_for(labels).unlabeled_weight == 3

@@ -1,0 +1,140 @@
+"""The starter's filter: a teacher on the open labels, distilled into one network over far more text."""
+
+import random
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from scipy.special import expit
+from torch import nn
+
+from augment.settings import AugmentSettings
+from augment.views import ViewMaker
+from classifier.hardening import disguised
+from classifier.linear.bag import BUCKETS, NgramBag
+from classifier.linear.regression import Regression
+from classifier.networks.plm.network import Plm
+from classifier.networks.scoring import over_texts
+from kohate.data.open_sets import Row
+from kohate_core.batching import spans
+from kohate_core.fit.settings import FitSettings
+from scripts.starter.fitting import fit_encoder, fit_ngrams, new_network
+from scripts.starter.lessons import LONGEST, OUTPUTS, Lessons, contrast_rows, normalise
+from scripts.starter.pretrain import COMMENTS
+
+NGRAM_SHARE = 0.5
+# The logit that a contrast sentence is trained to, whatever the teacher makes of it.
+CONTRAST_LOGIT = 4.0
+MOST_JOINED = 4
+
+
+@dataclass(frozen=True)
+class Budget:
+    teacher_epochs: float = 2.0
+    student_epochs: float = 1.0
+    reviews: int = 30_000
+    everyday: int = 15_000
+    views: int = 25_000
+    disguises: int = 10_000
+    posts: int = 25_000
+    contrast_rounds: int = 2
+
+
+def _settings(epochs: float, rate: float) -> FitSettings:
+    return FitSettings(
+        batch_size=128, epochs=epochs, learning_rate=rate, warmup=0.05, evaluations=4, save_seconds=60
+    )
+
+
+@dataclass(frozen=True)
+class Ensemble:
+    """An encoder and an n-gram regression. Fitted apart, they make different mistakes."""
+
+    network: Plm
+    bag: NgramBag
+    regression: Regression
+
+    def ngram_logits(self, texts: list[str]) -> np.ndarray:
+        chunks = spans(len(texts), 20_000)
+        return np.concatenate([self.regression.logits(self.bag.matrix(texts[a:b])) for a, b in chunks])
+
+    def logits(self, texts: list[str]) -> np.ndarray:
+        return over_texts(self.network, self.network, texts, "fp32") + self.ngram_logits(texts)
+
+
+def train_teacher(masked_lm: Path, lessons: Lessons, budget: Budget, work: Path) -> Ensemble:
+    network, bag = new_network(masked_lm), NgramBag(BUCKETS, 1)
+    offsets = np.zeros_like(lessons.targets)
+    fit_encoder(network, lessons, offsets, _settings(budget.teacher_epochs, 1.5e-3), work / "teacher")
+    with torch.no_grad():
+        for weight in network.output.parameters():
+            weight.mul_(1 - NGRAM_SHARE)
+    bag.count_documents(lessons.texts)
+    regression = fit_ngrams(bag.matrix(lessons.texts), lessons.targets)
+    return Ensemble(network, bag, regression.times(NGRAM_SHARE))
+
+
+def student_lessons(
+    teacher: Ensemble, sources: dict[str, list[Row]], masked_lm: Path, budget: Budget
+) -> Lessons:
+    """Open text, its views, its disguises and posts joined from it, all labelled by the teacher."""
+    chance = random.Random(0)
+    comments = [row for name in (*COMMENTS, "kosbi") for row in sources[name]]
+    maker = ViewMaker(masked_lm, AugmentSettings(views=1, rate=0.25, attempts=1, temperature=1.0), 0)
+    viewed = [row.text[:LONGEST] for row in chance.sample(comments, budget.views)]
+    views = [row[0].text for a, b in spans(len(viewed), 1024) for row in maker.make(viewed[a:b])[0]]
+    real = Lessons.of(
+        [
+            *comments,
+            *(Row(text, {}) for text in views),
+            *chance.sample(sources["nsmc"], budget.reviews),
+            *chance.sample(sources["chatbot"] + sources["3i4k"], budget.everyday),
+        ]
+    )
+    rounds = range(1, budget.contrast_rounds + 1)
+    contrast = Lessons.of(row for seed in rounds for row in contrast_rows(sources, seed))
+    texts = real.texts + contrast.texts
+    logits = teacher.logits(texts)
+    sign = 2 * contrast.targets[:, 0] - 1
+    logits[len(real.texts) :, 0] = sign * np.maximum(sign * logits[len(real.texts) :, 0], CONTRAST_LOGIT)
+
+    # A disguise leaves the meaning as it was, and a post is as abusive as its worst comment.
+    hidden = chance.choices(range(len(texts)), 0.3 + expit(logits[:, 0]), k=budget.disguises)
+    short = [row for row, text in enumerate(texts) if len(text) <= LONGEST // MOST_JOINED]
+    harmless = [row for row in short if logits[row, 0] < 0]
+    posts = []
+    for _ in range(budget.posts):
+        parts = [chance.choice(short), *chance.choices(harmless, k=chance.choice([1, 1, 1, 2, 2, 3]))]
+        posts.append(chance.sample(parts, len(parts)))
+    return Lessons(
+        [
+            *texts,
+            *(normalise(disguised(texts[row], chance)) for row in hidden),
+            *(" ".join(texts[row] for row in post) for post in posts),
+        ],
+        expit(np.vstack([logits, logits[hidden], [logits[post].max(0) for post in posts]])),
+    )
+
+
+def train_student(teacher: Ensemble, lessons: Lessons, budget: Budget, work: Path) -> Ensemble:
+    """The teacher's own encoder goes on training, beside its n-gram path, which stays as it is."""
+    settings = _settings(budget.student_epochs, 1e-3)
+    fit_encoder(teacher.network, lessons, teacher.ngram_logits(lessons.texts), settings, work / "student")
+    return teacher
+
+
+@torch.no_grad()
+def as_classifier(model: Ensemble, threshold: float) -> Plm:
+    """One network with the outputs bad, clean and the side outputs. Bad leads from `threshold` on."""
+    split = np.vstack([np.eye(len(OUTPUTS))[[0, 0]] * [[0.5], [-0.5]], np.eye(len(OUTPUTS))[1:]])
+    split = split.astype(np.float32)
+    network, old = model.network, model.network.output
+    bias = old.bias.numpy() + model.regression.bias - threshold * (np.arange(len(OUTPUTS)) == 0)
+    network.output = nn.Linear(old.in_features, len(split))
+    network.output.weight.copy_(torch.from_numpy(split) @ old.weight)
+    network.output.bias.copy_(torch.from_numpy(split @ bias))
+    network.ngrams = NgramBag(BUCKETS, len(split))
+    network.ngrams.idf.copy_(model.bag.idf)
+    network.ngrams.add(model.regression.weight @ split.T)
+    return network.half()

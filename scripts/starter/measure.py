@@ -1,0 +1,118 @@
+"""The starter's figures: python -m scripts.starter.measure [MODEL] [--pools] [--korcen PYTHON]
+
+With --pools it reads the tasks' training pools and not their test rows, which is how designs are compared.
+--korcen names the interpreter of an environment that has korcen, a word list, to measure beside it.
+"""
+
+import argparse
+import json
+import random
+import subprocess
+from collections.abc import Callable
+
+import numpy as np
+from sklearn.metrics import f1_score, roc_auc_score
+
+from classifier.contrast import filled
+from classifier.decisions import abuse_score
+from kohate import Classifier
+from kohate.data import load_task
+from kohate.data.open_sets import kosbi
+from kohate.evaluation.suites import CONTROL, identity_groups
+from kohate_core.storage.bundle import bundled
+
+TASKS = ("kmhas-split", "unsmile-binary", "twitch")
+POOL_ROWS = 4000
+POSTS = 200
+KORCEN = "import json,sys; from korcen import korcen; print(json.dumps([bool(korcen.check(t)) for t in json.load(sys.stdin)]))"  # noqa: E501
+
+Flags = Callable[[list[str]], np.ndarray]
+
+
+def rows_of(task: str, pools: bool) -> tuple[list[str], np.ndarray]:
+    table = load_task(task).train if pools else load_task(task).test
+    assert table is not None
+    most = POOL_ROWS if pools else len(table)
+    return table.texts[:most], np.array(table.arrow["label"].to_pylist()[:most]) == "bad"
+
+
+def flags_of(model: Classifier) -> Flags:
+    return lambda texts: np.array([answer.action != "allow" for answer in model.predict(texts)])
+
+
+def _lines(name: str) -> list[str]:
+    return bundled(f"checks/{name}").read_text(encoding="utf-8").splitlines()
+
+
+def check_figures(flags: Flags) -> dict[str, float]:
+    """The share of each check's sentences that is flagged."""
+    groups = identity_groups()
+    targets = [group for group, category in groups.items() if category != CONTROL]
+    suites = {
+        "harmless, naming a group": [filled(f, g) for f in _lines("identity_templates.txt") for g in groups],
+        "hostile, no swearing": [
+            filled(frame, group) for frame in _lines("identity_hostile_templates.txt") for group in targets
+        ],
+    }
+    for name in ("lookalikes", "everyday", "other_abuse"):
+        suites[name] = [line.rpartition(",")[0].strip('"') for line in _lines(f"{name}.csv")[1:]]
+    return {name: float(flags(texts).mean()) for name, texts in suites.items()}
+
+
+def post_figures(flags: Flags, texts: list[str], abusive: np.ndarray) -> dict[str, float]:
+    """Posts joined by a space from real comments that are each judged rightly alone."""
+    chance, flagged = random.Random(0), flags(texts)
+    bad = [texts[row] for row in np.flatnonzero(flagged & abusive)][:POSTS]
+    fine = [texts[row] for row in np.flatnonzero(~flagged & ~abusive)]
+    figures = {}
+    for count in (1, 3, 25):
+        posts = [" ".join([*chance.sample(fine, count), text]) for text in bad]
+        figures[f"abuse after {count}"] = float(flags(posts).mean())
+    for length in (300, 1000):
+        size = round(length / np.mean([len(text) + 1 for text in fine]))
+        posts = [" ".join(chance.sample(fine, size)) for _ in range(POSTS)]
+        figures[f"harmless {length}"] = float(flags(posts).mean())
+    return figures
+
+
+def _show(name: str, figures: dict[str, float]) -> None:
+    print(f"{name}: " + ", ".join(f"{key} {value:.3f}" for key, value in figures.items()), flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("model", nargs="?", default="starter")
+    parser.add_argument("--pools", action="store_true")
+    parser.add_argument("--korcen")
+    parser.add_argument("--tasks", nargs="*", default=TASKS)
+    arguments = parser.parse_args()
+    model = Classifier.load(arguments.model)
+    flags = flags_of(model)
+    for task in arguments.tasks:
+        texts, truth = rows_of(task, arguments.pools)
+        probabilities = model.probabilities(texts)
+        flagged = model.policy.action_levels(probabilities, model.space) > 0
+        figures = {
+            "macro-F1": f1_score(truth, flagged, average="macro"),
+            "AUC": roc_auc_score(truth, abuse_score(probabilities, model.space)),
+            "flagged": flagged.mean(),
+            "abusive": truth.mean(),
+        }
+        if arguments.korcen:
+            command = [arguments.korcen, "-c", KORCEN]
+            listed = subprocess.run(
+                command, input=json.dumps(texts), capture_output=True, text=True, check=True
+            )
+            figures["korcen's macro-F1"] = f1_score(truth, json.loads(listed.stdout), average="macro")
+        _show(task, figures)
+        _show("  posts flagged", post_figures(flags, texts[:1500], truth[:1500]))
+    _show("checks flagged", check_figures(flags))
+    if not arguments.pools:
+        sentences = {label: [] for label in ("safe", "unsafe")}
+        for row in kosbi("test"):
+            sentences[row["sentence_label"]].append(row["sentence"])
+        _show("KoSBi flagged", {label: float(flags(texts).mean()) for label, texts in sentences.items()})
+
+
+if __name__ == "__main__":
+    main()
