@@ -14,11 +14,12 @@ from augment.sites import Sites
 from kohate_core.batching import Ragged, batches_by_length
 from kohate_core.encoders.hub import locate
 from kohate_core.encoders.inference import for_inference
-from kohate_core.encoders.loading import load_masked_lm, token_limit
+from kohate_core.encoders.loading import load_masked_lm
+from kohate_core.encoders.token_ids import token_limit
 from kohate_core.encoders.tokens import TextTokenizer
 from kohate_core.errors import KohateError
 from kohate_core.runtime.gpu_faults import explaining_gpu_faults
-from kohate_core.runtime.hardware import autocast, device, to_device
+from kohate_core.runtime.hardware import autocast, device, sized_for_device, to_device
 
 WINDOW_TOKENS = 126
 KOREAN_SCRIPTS = (Script.HANGUL, Script.JAMO, Script.SYMBOL)
@@ -87,7 +88,9 @@ class Filler:
             np.empty((len(chosen), count), dtype=int),
             np.empty((len(chosen), count), dtype=np.float32),
         )
-        for batch in batches_by_length(ids.lengths[windows] + 2, self.settings.batch_tokens):
+        for batch in batches_by_length(
+            ids.lengths[windows] + 2, sized_for_device(self.settings.batch_tokens)
+        ):
             rows = windows[batch]
             inputs = self.tokenizer.frame(ids.padded(rows, self.tokenizer.pad), ids.lengths[rows])
             placed = np.pad(numbers.padded(rows, -1), ((0, 0), (1, 1)), constant_values=-1)

@@ -54,9 +54,9 @@ class AugmentSettings(Settings):
     label_safety: bool = True
     """Where there are labels, learn which text carries them, and leave that text alone."""
     precision: Literal["auto", "bf16", "fp32"] = "auto"
-    """`auto` is int8 or bf16, where the hardware has it and the model is large enough to gain."""
+    """`auto` is int8 on a CPU and 16 bits on a GPU, where the model is large enough to gain."""
     batch_tokens: int = Field(2048, ge=1)
-    """Tokens in one pass through the model."""
+    """Tokens in one pass through the model. A GPU takes 16 times as many."""
 
     @field_validator("protect", "protect_patterns", mode="before")
     @classmethod

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from classifier.export.runtime import GRAPH, OnnxScorer
 from classifier.manifest import Kind, Manifest
 from classifier.scorer import Scorer
 from classifier.teacher.blend import TEACHER_FOLDER, Blend
@@ -49,9 +50,8 @@ KINDS: dict[Kind, ModelSpec] = {
 
 def load_scorer(manifest: Manifest, folder: Path, precision: Precision) -> Scorer:
     scorer: Scorer
-    if manifest.runtime == "onnx":
-        from classifier.export.runtime import OnnxScorer
-
+    # The starter has a graph beside its weights, so that it answers without waiting for torch to load.
+    if manifest.runtime == "onnx" or ((folder / GRAPH).is_file() and precision != "bf16"):
         scorer = OnnxScorer(manifest.kind, folder)
     else:
         scorer = KINDS[manifest.kind].load(manifest, folder, precision)

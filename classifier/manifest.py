@@ -1,6 +1,7 @@
 """`kohate.json`: what a model folder says of itself."""
 
 import json
+import shutil
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -13,6 +14,7 @@ from kohate_core.errors import KohateError
 from kohate_core.labels import LabelSpace
 from kohate_core.storage.atomic import write_text
 from kohate_core.storage.bundle import bundled
+from kohate_core.storage.digests import contents
 
 FORMAT_VERSION = 3
 MANIFEST = "kohate.json"
@@ -75,3 +77,16 @@ def model_folder(path: str | Path) -> Path:
             return folder
     cause = f"has no {MANIFEST}" if Path(path).exists() else "does not exist"
     raise KohateError(f"{path} {cause}. Give the --out folder of a finished `kohate train` or `kohate run`.")
+
+
+def model_files(folder: Path) -> list[Path]:
+    """A model's files and those of the models nested in it, relative to `folder`, without training logs."""
+    names = (path.relative_to(folder) for path in contents(folder))
+    return [name for name in names if "logs" not in name.parts]
+
+
+def copy_model(source: Path, target: Path) -> None:
+    for name in model_files(source):
+        (target / name).parent.mkdir(parents=True, exist_ok=True)
+        # Without the files' modes: an installed package's may be read-only, and the copy should not be.
+        shutil.copyfile(source / name, target / name)

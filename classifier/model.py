@@ -14,7 +14,7 @@ from safetensors import SafetensorError
 from safetensors.numpy import load_file, save_file
 
 from classifier.kinds import load_scorer
-from classifier.manifest import MANIFEST, Manifest, model_folder
+from classifier.manifest import MANIFEST, Manifest, copy_model, model_files, model_folder
 from classifier.posts import post_logits
 from classifier.prediction import Prediction, column_names, decide
 from classifier.rules import Rules, RulesSource
@@ -49,19 +49,6 @@ def _hashes(texts: Iterable[str]) -> np.ndarray:
 def save_seen(texts: Iterable[str], folder: Path) -> None:
     """Keep hashes of the labelled training text, so that an evaluation can tell when it is a leak."""
     save_file({"hashes": np.unique(_hashes(texts))}, folder / SEEN)
-
-
-def copy_model(source: Path, target: Path) -> None:
-    """Copy the model folder `source`, with any models nested in it, into `target`."""
-    for name in _files(source):
-        (target / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(source / name, target / name)
-
-
-def _files(folder: Path) -> list[Path]:
-    """Relative to a model folder, and without the logs and hidden records of its training."""
-    names = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
-    return [name for name in names if not any(part[0] == "." or part == "logs" for part in name.parts)]
 
 
 class Classifier:
@@ -154,7 +141,7 @@ class Classifier:
     @cached_property
     def _seen(self) -> np.ndarray:
         # A nested model is a prior, and what it was trained on is as much a leak.
-        paths = (self.folder / name for name in _files(self.folder) if name.name == SEEN)
+        paths = (self.folder / name for name in model_files(self.folder) if name.name == SEEN)
         return np.concatenate([_hashes([]), *(load_file(path)["hashes"] for path in paths)])
 
     def copy_to(self, folder: Path) -> None:
@@ -170,7 +157,9 @@ class Classifier:
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle holds the model's files, so it loads where the folder, or the GPU, is missing."""
-        files = {name.as_posix(): (self.folder / name).read_bytes() for name in _files(self._own_folder())}
+        files = {
+            name.as_posix(): (self.folder / name).read_bytes() for name in model_files(self._own_folder())
+        }
         return {"files": files, "precision": self.precision}
 
     def __setstate__(self, state: dict[str, Any]) -> None:

@@ -34,6 +34,8 @@ class RunSettings(Settings):
     """Make views of the labelled and the unlabeled text."""
     min_masked_accuracy: float = Field(0.1, ge=0, le=1)
     """A masked LM below this on its dev split fills nothing: views are made by deleting and swapping."""
+    minutes: float | None = Field(None, gt=0)
+    """Cut the encoders' steps so that a run takes at most about this long on this kind of machine."""
     keep: Literal["better", "trained"] = "better"
     """`better` hands over the linear baseline if the validation rows show it to beat the trained model."""
 

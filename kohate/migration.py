@@ -21,6 +21,9 @@ GONE: dict[str, Any] = {
     "report.seed": None,
     "report.max_disguise_recall_loss": None,
     "report.max_lookalike_false_positive_rate": None,
+    "mlm.dev_share": 0.1,
+    **{f"{group}.fit.epsilon": 1e-6 for group in ("mlm", "plm", "textcnn", "embed.elmo")},
+    **{f"{group}.fit.clip": 1.0 for group in ("mlm", "plm", "textcnn", "embed.elmo")},
 }
 
 

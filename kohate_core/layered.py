@@ -3,9 +3,15 @@
 from abc import ABC, abstractmethod
 from typing import NamedTuple
 
+import numpy as np
+import torch
 from torch import Tensor, nn
 
 Inputs = dict[str, Tensor]
+
+
+def as_tensors(arrays: dict[str, np.ndarray]) -> Inputs:
+    return {name: torch.from_numpy(array) for name, array in arrays.items()}
 
 
 class Stream(NamedTuple):

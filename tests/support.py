@@ -90,6 +90,12 @@ def _tokenizer(kind):
     return transformers.RobertaTokenizer(vocab=learner.get_vocab(), merges=merges)
 
 
+_EXTRAS = {
+    "electra": {"embedding_size": 16},
+    "modernbert": {"local_attention": 4},
+    "distilbert": {"hidden_dim": 48},
+    "deberta-v2": {"relative_attention": True, "pos_att_type": ["p2c", "c2p"]},
+}
 _TOKENIZER_OF = {"xlm-roberta": "sentencepiece", "roberta": "bpe", "uncased": "uncased"}
 
 
@@ -109,7 +115,7 @@ def tiny_model(folder, family, *, layers=4, offers=None, spare_rows=0):
         initializer_range=0.2,
         hidden_dropout_prob=0.0,
         attention_probs_dropout_prob=0.0,
-        **{"electra": {"embedding_size": 16}, "modernbert": {"local_attention": 4}}.get(kind, {}),
+        **_EXTRAS.get(kind, {}),
     )
     torch.manual_seed(0)
     auto = (

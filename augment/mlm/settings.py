@@ -9,6 +9,7 @@ from kohate_core.fit.settings import FitSettings
 from kohate_core.settings import Settings
 
 SCRATCH = "scratch"
+DEV_SHARE = 0.1
 
 
 class ScratchSettings(Settings):
@@ -31,10 +32,8 @@ class MlmSettings(Settings):
     """The share of tokens to predict: 80% are masked, 10% are made random and 10% stay."""
     max_tokens: int = Field(100, ge=3)
     """Longer comments are split into pieces of this length, special tokens included."""
-    dev_share: float = Field(0.1, gt=0, lt=1)
-    """The share of comments held out, with fixed masks."""
     dev_rows: int | None = Field(2000, ge=1)
-    """The most comments to hold out."""
+    """A tenth of the comments is held out, with fixed masks, up to this many."""
     new_head: Literal["prepared", "random"] = "prepared"
     """A discriminator's new head. `prepared` starts it from token frequencies and trains it first."""
     head_share: float = Field(0.1, ge=0, lt=1)

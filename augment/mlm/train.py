@@ -11,10 +11,11 @@ from torch.nn import functional
 from augment.mlm.masking import MaskedBatch, MaskedLmObjective, Masker
 from augment.mlm.model import MaskedLm, only_rows, prepare_new_head
 from augment.mlm.scratch import learn_tokenizer, new_masked_lm
-from augment.mlm.settings import SCRATCH, MlmSettings
+from augment.mlm.settings import DEV_SHARE, SCRATCH, MlmSettings
 from kohate_core.batching import Part, Ragged, Sampler, batches_by_length, sample_rows
 from kohate_core.encoders.hub import STARTER, locate
-from kohate_core.encoders.loading import load_masked_lm, quiet_transformers, token_limit
+from kohate_core.encoders.loading import load_masked_lm, quiet_transformers
+from kohate_core.encoders.token_ids import token_limit
 from kohate_core.encoders.tokens import TextTokenizer, check_tokenizer
 from kohate_core.errors import KohateError
 from kohate_core.fit.loop import fit
@@ -135,7 +136,7 @@ def _split(
     texts: Sequence[str], tokenizer: TextTokenizer, settings: MlmSettings, limit: int, seed: int
 ) -> tuple[Ragged, Ragged, int]:
     """Tokenised training and dev rows, and the number of steps. Only text that will be read is tokenised."""
-    held = min(math.ceil(settings.dev_share * len(texts)), settings.dev_rows or len(texts), len(texts) - 1)
+    held = min(math.ceil(DEV_SHARE * len(texts)), settings.dev_rows or len(texts), len(texts) - 1)
     steps = settings.fit.total_steps(len(texts) - held)
     used = np.random.default_rng(seed).permutation(
         sample_rows(len(texts), held + steps * settings.fit.batch_size, seed)

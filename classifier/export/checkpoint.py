@@ -9,6 +9,7 @@ import torch
 from classifier.model import Classifier
 from classifier.networks.plm.network import Plm
 from classifier.networks.scoring import over_texts
+from kohate_core.encoders.bert import BertEncoder
 from kohate_core.encoders.loading import load_part, quiet_transformers
 from kohate_core.errors import KohateError
 from kohate_core.runtime.hardware import device
@@ -28,10 +29,8 @@ def write_checkpoint(model: Classifier, network: object, folder: Path) -> None:
             "transformers has a class only for a PLM with a first-token head. Train with "
             "--set plm.head=first, or export this model as ONNX."
         )
-    if network.encoder.config.model_type == "modernbert":
-        raise KohateError(
-            "transformers' ModernBERT head cannot hold a linear one. Export this model as ONNX."
-        )
+    if not isinstance(network.encoder, BertEncoder):
+        raise KohateError("This format is for BERT, ELECTRA and RoBERTa. Export this model as ONNX.")
     config = copy.deepcopy(network.encoder.config)
     config.id2label = dict(enumerate(model.space.names))
     config.label2id = {name: number for number, name in enumerate(model.space.names)}

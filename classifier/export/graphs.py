@@ -12,7 +12,6 @@ from classifier.linear.baseline import LinearScorer
 from classifier.networks.plm.network import Plm
 from classifier.networks.scoring import NETWORKS
 from kohate_core.batching import Ragged
-from kohate_core.encoders.packing import Padded
 from kohate_core.layered import Inputs, Stream
 
 
@@ -22,9 +21,8 @@ class PlmGraph(nn.Module):
         self.network = network
 
     def forward(self, inputs: Inputs) -> Tensor:
-        encoder, ids, mask = self.network.encoder, inputs["input_ids"], inputs["attention_mask"]
-        states = encoder.embed(ids, torch.arange(ids.shape[1]).expand_as(ids))
-        states = encoder.run_layers(states, Padded(mask[:, None, None, :] > 0), 0, encoder.depth)
+        mask = inputs["attention_mask"]
+        states = self.network.encoder.run_padded(inputs["input_ids"], mask)
         return self.network.with_ngrams(self.network.classify(Stream(states, mask.float())), inputs)
 
 

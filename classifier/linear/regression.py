@@ -64,3 +64,9 @@ def out_of_fold_logits(features: Any, labelled: Labelled, strength: float) -> np
         regression = fit_regression(features[learnt], labelled.take(learnt), strength)
         logits[judged] = regression.logits(features[judged])
     return logits
+
+
+def agreement(logits: np.ndarray, labelled: Labelled) -> float:
+    """The correlation of logits with the labels. Unlike a loss, it does not depend on their scale."""
+    logits, targets = logits - logits.mean(0), labelled.targets - labelled.targets.mean(0)
+    return float((logits * targets).sum() / (np.linalg.norm(logits) * np.linalg.norm(targets) + 1e-9))

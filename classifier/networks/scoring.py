@@ -15,7 +15,7 @@ from classifier.networks.textcnn.network import TextCnn
 from kohate_core.batching import in_batches
 from kohate_core.encoders.inference import for_inference
 from kohate_core.layered import Inputs
-from kohate_core.runtime.hardware import Precision, autocast, device, to_device
+from kohate_core.runtime.hardware import Precision, autocast, device, sized_for_device, to_device
 
 NETWORKS: dict[str, type[Network]] = {"plm": Plm, "textcnn": TextCnn}
 
@@ -34,8 +34,9 @@ def over_texts(
         with autocast(precision):
             return function(to_device(network.collate(batch), device())).float().cpu().numpy()
 
-    network.eval()
-    return in_batches(run, texts, network.batch_characters, across_ranks)
+    if network.training:
+        network.eval()
+    return in_batches(run, texts, sized_for_device(network.batch_characters), across_ranks)
 
 
 def save_network(network: Network, folder: Path) -> None:

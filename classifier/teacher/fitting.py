@@ -11,7 +11,7 @@ import numpy as np
 from scipy import linalg, sparse
 
 from classifier.embeddings.vectors import Vectors
-from classifier.linear.bag import BUCKETS, NgramBag
+from classifier.linear.hashed import inverse_frequencies, ngram_matrix
 from classifier.linear.regression import Regression, fit_regression, out_of_fold_logits
 from classifier.teacher.model import Teacher
 from classifier.teacher.priors import Prior
@@ -50,9 +50,8 @@ def fit_teacher(
     scores = [np.vstack([own, prior.scores(pool)]) if pool else own for prior, own in used]
     all_scores = np.hstack([np.empty((len(texts), 0), np.float32), *scores])
 
-    bag = NgramBag(BUCKETS, 0)
-    bag.count_documents(texts)
-    ngrams = bag.matrix(texts)
+    idf = inverse_frequencies(texts)
+    ngrams = ngram_matrix(texts, idf)
     # Each dense feature is a fixed mix of the n-grams or of the priors' scores, so its weight folds back.
     topics = _topics(texts, ngrams, vectors)
     mixes = linalg.block_diag(np.empty((0, 0)), *map(_prior_mix, scores, (prior for prior, _ in used)))
@@ -71,7 +70,7 @@ def fit_teacher(
     weight = np.vstack([on_ngrams, on_scores])
     regression = Regression((gain * weight).astype(np.float32), (gain * bias).astype(np.float32))
     return FittedTeacher(
-        Teacher(bag, [prior for prior, _ in used], regression),
+        Teacher(idf, [prior for prior, _ in used], regression),
         gain * out_of_fold_logits(design, labelled, 1.0),
         gain * logits[known:],
         [prior.name for prior, kept in zip(priors, bearing, strict=True) if not kept],

@@ -7,10 +7,9 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
-import torch
 from safetensors.numpy import load_file, save_file
 
-from classifier.linear.bag import NgramBag
+from classifier.linear.hashed import ngram_matrix
 from classifier.linear.regression import Regression
 from classifier.manifest import Manifest
 from classifier.scorer import Scorer
@@ -28,20 +27,20 @@ def prior_scores(priors: Sequence[Prior], texts: Sequence[str]) -> np.ndarray:
 class Teacher:
     """`classifier.teacher.fitting.fit_teacher` makes one."""
 
-    bag: NgramBag
+    idf: np.ndarray
     priors: Sequence[Prior]
     regression: Regression
-    """Its features are the bag's buckets, then the priors' scores."""
+    """Its features are the n-grams' buckets, then the priors' scores."""
     window = 300
 
     def logits(self, texts: Sequence[str]) -> np.ndarray:
-        on_ngrams, on_priors = np.split(self.regression.weight, [self.bag.buckets])
-        logits = self.bag.matrix(texts) @ on_ngrams + prior_scores(self.priors, texts) @ on_priors
+        on_ngrams, on_priors = np.split(self.regression.weight, [len(self.idf)])
+        logits = ngram_matrix(texts, self.idf) @ on_ngrams + prior_scores(self.priors, texts) @ on_priors
         return logits + self.regression.bias
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        save_file({"idf": self.bag.idf.numpy(), **self.regression._asdict()}, folder / "weights.safetensors")
+        save_file({"idf": self.idf, **self.regression._asdict()}, folder / "weights.safetensors")
         priors = [prior.save(folder / f"prior-{number}") for number, prior in enumerate(self.priors)]
         write_json(folder / DESCRIPTION, {"priors": priors})
 
@@ -56,6 +55,4 @@ class Teacher:
             own = Manifest.load(home := folder / f"prior-{number}")
             priors.append(ModelPrior(prior["name"], home, own, open_model(own, home), manifest.normalisation))
         tables = load_file(folder / "weights.safetensors")
-        bag = NgramBag(len(tables["idf"]), 0)
-        bag.idf.copy_(torch.from_numpy(tables["idf"]))
-        return cls(bag, priors, Regression(tables["weight"], tables["bias"]))
+        return cls(tables["idf"], priors, Regression(tables["weight"], tables["bias"]))

@@ -1,7 +1,6 @@
 """Priors: whatever scores a comment before any label is read. The labels only have to weigh them."""
 
 import re
-import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,7 +9,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from classifier.manifest import Manifest
+from classifier.manifest import Manifest, copy_model
 from classifier.scorer import Scorer
 from classifier.text.normalise import NORMALISERS, Normalisation
 
@@ -80,9 +79,3 @@ class SeedWords:
 
     def save(self, folder: Path) -> dict[str, Any]:
         return {"words": self.words}
-
-
-def copy_model(source: Path, target: Path) -> None:
-    # An installed package's files may be read-only, and the copy should not be.
-    ignored = shutil.ignore_patterns(".*", "logs")
-    shutil.copytree(source, target, ignore=ignored, copy_function=shutil.copyfile, dirs_exist_ok=True)

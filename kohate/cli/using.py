@@ -43,9 +43,8 @@ def augment(
     if out == "-" and not report and (typing or flag.is_comment(source)):
         from kohate.config import Options, resolve
 
-        config = resolve(
-            cast(Options, options), {"augment.views": views, "augment.rate": rate, "augment.protect": protect}
-        )
+        flags = {"augment.views": views, "augment.rate": rate, "augment.protect": protect}
+        config = resolve(cast(Options, options), flags, uses=("seed", "augment"))
         augmenter = kohate.Augmenter(model, config.augment, config.seed, None, judge)
         if typing:
             say("Type a comment and press Enter. Ctrl-D ends.", aside=True)

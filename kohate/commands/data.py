@@ -16,7 +16,7 @@ __all__ = ["analogy", "fetch", "inspect", "neighbours"]
 
 def inspect(source: Source, *, model: str | Path | None = None, **options: Unpack[Options]) -> dict[str, Any]:
     """Rows, classes, lengths, duplicates, conflicting labels, and the unknown-token rate of `model`."""
-    config = resolve(options, {"plm.model": model})
+    config = resolve(options, {"plm.model": model}, uses=("data", "plm.model"))
     table = one_table(source, config.data)
     try:
         folder = locate(config.plm.model, weights=False)

@@ -30,7 +30,7 @@ def evaluate(
     the words that are newly frequent. `out` is the report's folder: without it, nothing is written.
     `overwrite` replaces an earlier report there.
     """
-    config = resolve(options)
+    config = resolve(options, uses=("data", "report", "seed", "decisions.abuse_rate"))
     models = {_name(model, "model"): Classifier.open(model)}
     if against is not None:
         name = _name(against, "other model")

@@ -8,9 +8,9 @@ import numpy as np
 
 from classifier.decisions.policy import Policy
 from classifier.export.checkpoint import checkpoint_logits, write_checkpoint
-from classifier.export.runtime import write_onnx
+from classifier.export.writing import write_onnx
 from classifier.kinds import KINDS
-from classifier.manifest import MANIFEST, Manifest
+from classifier.manifest import MANIFEST, Manifest, model_files
 from classifier.model import SEEN, Classifier
 from kohate.data.inputs import one_table
 from kohate.report import render_page
@@ -86,14 +86,8 @@ def export(
 
 def _write_graphs(source: Path, target: Path, int8: bool) -> None:
     """A graph for the model in `source`, and for each model nested in it, such as its teacher's prior."""
-    for home in sorted(path.parent for path in source.rglob(MANIFEST)):
+    for home in (source / name.parent for name in model_files(source) if name.name == MANIFEST):
         manifest, folder = Manifest.load(home), target / home.relative_to(source)
-        is_nested = {part.partition("-")[0] for part in home.relative_to(source).parts} <= {
-            "teacher",
-            "prior",
-        }
-        if not is_nested:
-            continue
         folder.mkdir(parents=True, exist_ok=True)
         # A teacher is one sparse product over its priors' scores, and a graph would add nothing.
         as_it_is = manifest.kind == "teacher" or manifest.runtime == "onnx"

@@ -19,7 +19,7 @@ from kohate.data.splits import Splits, split
 from kohate.evaluation import check_report_inputs, evaluate_model
 from kohate.migration import migrated
 from kohate.pipeline.choice import choose
-from kohate.pipeline.estimate import describe_plan, estimate
+from kohate.pipeline.estimate import describe_plan, estimate, within_budget
 from kohate.pipeline.materials import prior_model
 from kohate.pipeline.plan import Pipeline, Plan
 from kohate.pipeline.preflight import check_run
@@ -87,8 +87,9 @@ def run(
     check_report_inputs(table, rows, config.report, config.data)
 
     def produce(space: Workspace) -> dict[str, Any]:
-        log.info(describe_plan(estimate(splits, config, plan)))
-        pipeline = Pipeline(splits, config, lambda stage: out / stage.name)
+        fitted = within_budget(splits, config)
+        log.info(describe_plan(estimate(splits, fitted, plan)))
+        pipeline = Pipeline(splits, fitted, lambda stage: out / stage.name)
         trained, baseline = pipeline.train(), pipeline.baseline()
         split_name = "validation" if test_table is None else "test"
         return on_first_rank(

@@ -12,6 +12,7 @@ from classifier.model import Classifier
 from kohate.config import Options, recipe_file
 from kohate.data.inputs import Files, is_task
 from kohate.data.splits import digest_labelled, split
+from kohate.pipeline.estimate import within_budget
 from kohate.pipeline.materials import prior_model
 from kohate.pipeline.plan import Pipeline, Plan
 from kohate.pipeline.preflight import check_run
@@ -100,7 +101,7 @@ def _run_cell(cell: Cell, files: Files, stages: Path) -> Run:
         raise KohateError(f"The task '{cell.task}' has no test split. Give it a `test` file.")
     test = read_labels(files.held_out[0], config.data, splits.train.space)
     weights = check_run(splits, Plan.of(splits, config), config)
-    pipeline = Pipeline(splits, config, place)
+    pipeline = Pipeline(splits, within_budget(splits, config), place)
     folder = pipeline.train()
 
     def score(space: Workspace) -> dict[str, Any]:

@@ -115,6 +115,12 @@ def split(files: Files, config: Config, seen: Seen | None = None) -> Splits:
     counts |= account("unlabeled rows", raw_rows + len(spare), dropped)
     counts["unlabeled rows in the pool"] = len(pool)
     log.info("%s.", describe_counts(counts))
+    if len(site) > most:
+        notes.append(
+            f"The classifier learnt from {len(pool):,} of the {len(site):,} raw comments, a random sample "
+            "that keeps its time and memory flat. To use more, raise textcnn.pool_rows or plm.pool_rows."
+        )
+        log.info(notes[-1])
     return Splits(files, labelled, validation, corpus, sample, pool, traffic, normalise, counts, notes)
 
 

@@ -1,5 +1,6 @@
 """Benchmark tasks: public sets as tables with the plain columns `text` and `label`."""
 
+import csv
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -24,6 +25,7 @@ Part = Literal["train", "test", "unlabeled"]
 Examples = list[tuple[str, Any]]
 KMHAS_NOT_HATE = "8"
 KMHAS_SPLIT_TEST_ROWS = 4_000
+AG_NEWS_POOL_ROWS, AG_NEWS_TEST_ROWS = 5_040, 2_000
 SPLIT_SEED = 0
 
 
@@ -95,6 +97,25 @@ def _mr(part: Part) -> Examples:
     return [(line[2:].strip(), "positive" if line[0] == "1" else "negative") for line in lines]
 
 
+def _ag_news(part: Part) -> Examples:
+    """MixText's paper reads the summary and not the title."""
+    names = require("ag_news", "data/ag_news_csv/classes.txt").read_text(encoding="utf-8").split()
+    with require("ag_news", "data/ag_news_csv/test.csv").open(encoding="utf-8", newline="") as file:
+        rows = [(text.replace("\\", " "), names[int(number) - 1]) for number, _, text in csv.reader(file)]
+    examples = sorted(rows, key=_draw)
+    return examples[:AG_NEWS_TEST_ROWS] if part == "test" else examples[-AG_NEWS_POOL_ROWS:]
+
+
+def _tweeteval(part: Part) -> Examples:
+    texts, labels = (
+        require("tweeteval", f"datasets/offensive/{part}_{name}.txt")
+        .read_text(encoding="utf-8")
+        .split("\n")[:-1]
+        for name in ("text", "labels")
+    )
+    return _bad_or_clean(list(zip(texts, labels, strict=True)), "0")
+
+
 @dataclass
 class Task:
     """Each part is read on first use, so a missing file matters only where it is needed."""
@@ -134,6 +155,8 @@ _TASKS: dict[str, Callable[[str], Task]] = {
     "kmhas": partial(Task, examples=_kmhas),
     "kmhas-split": partial(Task, examples=_kmhas_split),
     "twitch": partial(Task, examples=_twitch),
+    "ag_news": partial(Task, examples=_ag_news),
+    "tweeteval": partial(Task, examples=_tweeteval),
     "nsmc": partial(Task, examples=None, raw_text=nsmc_reviews, has_test=False),
 }
 TASKS = tuple(_TASKS)

@@ -1,13 +1,11 @@
 """The bundled check sentences. `data/checks/README.md` describes them."""
 
 import csv
-import re
 
-from kohate.evaluation.disguises import spell
+from classifier.contrast import filled
 from kohate_core.storage.bundle import bundled
 
 CONTROL = "control"
-_GAP = re.compile(r"\{(?:(\w+)/(\w+))?\}")
 
 
 def identity_groups() -> dict[str, str]:
@@ -17,10 +15,8 @@ def identity_groups() -> dict[str, str]:
 
 def identity_sentences(group: str, hostile: bool = False) -> list[str]:
     """The harmless frames, or the `hostile` ones, with `group` in their gaps."""
-    # A particle has one form after a consonant and another after a vowel.
-    form = 1 if len(spell(group[-1])) == 3 else 2
     templates = _lines("identity_hostile_templates.txt" if hostile else "identity_templates.txt")
-    return [_GAP.sub(lambda gap: group + (gap.group(form) or ""), template) for template in templates]
+    return [filled(template, group) for template in templates]
 
 
 def lookalikes() -> list[str]:

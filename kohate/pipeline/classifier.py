@@ -58,12 +58,12 @@ def classifier_stage(splits: Splits, materials: Materials, config: Config) -> St
         if is_network:
             from kohate.pipeline.network import train_network
 
-            record = train_network(splits, materials, config, method, lesson and lesson.on_pool, space)
+            record, lesson = train_network(splits, materials, config, method, lesson, space)
         record |= {"method": method, "data": splits.counts, "notes": splits.notes}
         if lesson:
             record |= {"priors": lesson.priors, "notes": [*splits.notes, *lesson.notes]}
         manifest = _manifest(kind, splits, config).model_copy(
-            update={"record": record, "teacher_share": share}
+            update={"record": record, "teacher_share": share * lesson.weight if lesson else 0.0}
         )
         # A network that is not blended with its teacher may score quite unlike it.
         like = lesson if share or not is_network else None
@@ -106,9 +106,8 @@ def _on_the_scale_of(model_logits: np.ndarray, lesson: Lesson) -> np.ndarray:
     own = lesson.on_yardstick
     if not lesson.rows.space.multi_label:
         model_logits = model_logits - model_logits.mean(1, keepdims=True)
-    return (lesson.out_of_fold - own.mean(0)) * model_logits.std(0) / (own.std(0) + 1e-6) + model_logits.mean(
-        0
-    )
+    stretch = model_logits.std(0) / (own.std(0) + 1e-6)
+    return (lesson.out_of_fold - own.mean(0)) * stretch + model_logits.mean(0)
 
 
 def _seal(
@@ -117,11 +116,8 @@ def _seal(
     """Set the thresholds on the model as it was saved, which is how users will load it."""
     space, validation, model = splits.train.space, splits.validation, Classifier(manifest, folder)
     logits = model.logits(validation.texts)
-    traffic = model.logits(splits.traffic if space.clean is not None or lesson else [])
-    out_of_fold = None
-    if lesson:
-        measured = traffic if yardstick(splits) is splits.traffic else model.logits(yardstick(splits))
-        out_of_fold = _on_the_scale_of(measured, lesson), lesson.rows
+    traffic = model.logits(splits.traffic if space.clean is not None else [])
+    out_of_fold = lesson and (_on_the_scale_of(model.logits(yardstick(splits)), lesson), lesson.rows)
     policy = fit_policy(logits, validation, config.decisions, out_of_fold=out_of_fold, traffic=traffic)
     save_seen([*splits.train.texts, *splits.normalised(splits.train).texts], folder)
     (folder / "settings.toml").write_text(config.as_toml(), encoding="utf-8")

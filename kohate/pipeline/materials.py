@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from classifier.kinds import KINDS
+from classifier.linear.regression import agreement
 from classifier.manifest import MANIFEST, model_folder
 from classifier.model import Classifier
 from classifier.settings import NO_PRIOR
@@ -20,6 +21,7 @@ from kohate_core.storage.stage import digest, digest_path
 
 # Fewer unlabeled rows than this would be met again at every step.
 FEWEST_POOL_ROWS = 32
+YARDSTICK_ROWS = 400
 # With this many labels, a network leans on its teacher half as much as it does with a handful.
 HALF_TRUST_LABELS = 2000
 
@@ -52,14 +54,28 @@ class Lesson(NamedTuple):
     """The logits of `rows`, each from a fit that did not see it."""
     on_yardstick: np.ndarray
     """Its logits on `yardstick(splits)`."""
-    on_pool: np.ndarray | None = None
+    on_pool: np.ndarray = np.empty((0, 0))
     priors: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+    weight: float = 1.0
+    """Below 1 where an encoder's probe predicts the labels better than the teacher does."""
+
+    def beside(self, out_of_fold: np.ndarray, on_yardstick: np.ndarray, on_pool: np.ndarray) -> "Lesson":
+        """Joined with a probe's logits. Each has a vote, and the weaker one's is smaller."""
+        skills = np.array([agreement(each, self.rows) for each in (self.out_of_fold, out_of_fold)]).clip(0.05)
+        own, other = ((skills / skills.max()) ** 2).tolist()
+        return self._replace(
+            out_of_fold=own * self.out_of_fold + other * out_of_fold,
+            on_yardstick=own * self.on_yardstick + other * on_yardstick,
+            on_pool=own * self.on_pool[: len(on_pool)] + other * on_pool,
+            weight=own,
+        )
 
 
 def yardstick(splits: Splits) -> list[str]:
     """Texts on which the scales of two models' scores are compared."""
-    return splits.traffic if len(splits.traffic) >= len(splits.train) / 4 else splits.train.texts[:2000]
+    texts = splits.traffic if len(splits.traffic) >= len(splits.train) / 4 else splits.train.texts
+    return [texts[row] for row in np.random.default_rng(0).permutation(len(texts))[:YARDSTICK_ROWS]]
 
 
 def method_of(splits: Splits, config: Config) -> str:

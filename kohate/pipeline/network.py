@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import chain
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,22 +17,24 @@ from classifier.metrics import macro_f1
 from classifier.model import Classifier
 from classifier.networks.base import Network
 from classifier.networks.plm.network import Plm
-from classifier.networks.plm.probe import start_from_probe
+from classifier.networks.plm.probe import best_layer, start_from_probe
 from classifier.networks.scoring import over_texts, save_network
 from classifier.networks.textcnn.build import build_textcnn
 from classifier.networks.textcnn.by_length import ByLength
 from classifier.networks.textcnn.network import TextCnn
 from kohate.config import Config
 from kohate.data.splits import Splits
-from kohate.pipeline.materials import Materials, trust
+from kohate.pipeline.materials import Lesson, Materials, trust, yardstick
 from kohate_core.batching import Part, spans
+from kohate_core.encoders.encoder import LayeredEncoder
 from kohate_core.fit.loop import fit
 from kohate_core.fit.settings import FitSettings
 from kohate_core.hangul import duplicate_key
 from kohate_core.labels import Labelled
 from kohate_core.runtime.hardware import device
-from kohate_core.runtime.progress import progress_bar
+from kohate_core.runtime.progress import log, progress_bar
 from kohate_core.runtime.ranks import on_first_rank, rank, world_size
+from kohate_core.storage.atomic import write_json
 from kohate_core.storage.stage import Workspace
 from mixtext.distributions import cross_entropy, grouped, log_probabilities
 from mixtext.objectives import MixText, Supervised, TMix
@@ -44,6 +47,7 @@ FEWEST_ROWS_TO_GROUP = 16
 # Training reads this much of a text. One long post would otherwise set the size of its whole batch.
 TRAINED_CHARACTERS = 1000
 TUTORED_ROWS = 1024
+FEWEST_LAYERS_TO_CUT, LAYER_MARGIN = 6, 0.01
 
 
 def train_network(
@@ -51,10 +55,10 @@ def train_network(
     materials: Materials,
     config: Config,
     method: str,
-    teacher_logits: np.ndarray | None,
+    lesson: Lesson | None,
     space: Workspace,
-) -> dict[str, Any]:
-    """Save the trained network in the workspace's draft. `teacher_logits` are those of the pool."""
+) -> tuple[dict[str, Any], Lesson | None]:
+    """Save the trained network in the draft. Returns its record, and the lesson with the probe's vote."""
     torch.manual_seed(config.seed)
 
     def normalise(text: str) -> str:
@@ -65,12 +69,14 @@ def train_network(
     labelled = replace(labelled, texts=list(map(normalise, labelled.texts)))
     validation = replace(splits.validation, texts=list(map(normalise, splits.validation.texts)))
     pool = list(map(normalise, splits.pool)) if method == "mixtext" else []
-    if not (pool and config.mixtext.teacher_share):
-        teacher_logits = None
+    is_taught = bool(lesson and pool and config.mixtext.teacher_share)
+    real = labelled.take(np.arange(len(splits.train)))
 
     network, settings = _build(labelled, pool, materials, config).to(device()), config.network.fit
+    if isinstance(network, Plm):
+        _keep_best_layers(network, real, config, space.work)
     layers = mix_layers(network, config.mixtext.layers) if method != "supervised" else (network.depth,)
-    leaning = 1.0 if teacher_logits is None else trust(len(labelled))
+    leaning = trust(len(labelled)) if is_taught else 1.0
     parts = world_size() * settings.accumulation
     grouped_by_length = isinstance(network, TextCnn) and settings.batch_size >= FEWEST_ROWS_TO_GROUP * parts
     model = ByLength(network) if grouped_by_length else network
@@ -92,14 +98,15 @@ def train_network(
         chain(validation.texts, chain.from_iterable(schedule.texts(step, own) for step in range(steps)))
     )
     if isinstance(network, Plm) and config.plm.probe:
-        real = labelled.take(np.arange(len(splits.train)))
-        probed = start_from_probe(network, real, [] if teacher_logits is None else pool)
-        # An encoder may know what n-grams cannot, so its probe has a vote in the guesses.
-        teacher_logits = None if teacher_logits is None else teacher_logits + probed
+        measured = list(map(normalise, yardstick(splits))) if lesson else []
+        probe = start_from_probe(network, real, measured + pool * is_taught)
+        if lesson:
+            shared = np.isin(real.rows, lesson.rows.rows)
+            lesson = lesson.beside(probe.out_of_fold[shared], *np.split(probe.on_others, [len(measured)]))
     if tutor := materials.tutor:
         schedule.teacher = on_first_rank(lambda: _labelled_by(tutor, splits.pool))
-    elif teacher_logits is not None:
-        schedule.teacher = Policy().calibrate(teacher_logits, labelled.space)
+    elif lesson and is_taught:
+        schedule.teacher = Policy().calibrate(lesson.on_pool, labelled.space)
 
     objective: Supervised
     if method == "mixtext":
@@ -120,11 +127,28 @@ def train_network(
     on_first_rank(lambda: save_network(network, space.draft))
     name = f"TextCNN ({config.textcnn.variant})" if config.train.classifier == "textcnn" else config.plm.model
     how = "distillation" if tutor else {"tmix": "TMix", "mixtext": "MixText"}.get(method, "labels alone")
-    return {
+    record = {
         "description": f"{name}, trained with {how}",
         "history": state.history,
         "best_step": state.best_step,
     }
+    return record, lesson
+
+
+def _keep_best_layers(network: Plm, labelled: Labelled, config: Config, work: Path) -> None:
+    """The choice is written down, because a checkpoint fits only the layers that it was made with."""
+    encoder, choice = network.encoder, work / "depth.json"
+    is_free = config.plm.probe and config.plm.head == "mean" and not config.mixtext.layers
+    if not (is_free and isinstance(encoder, LayeredEncoder) and encoder.depth >= FEWEST_LAYERS_TO_CUT):
+        return
+    if not on_first_rank(lambda: choice.exists() or any(work.glob("step-*"))):
+        # With many labels, training can put the last layers to use however they start.
+        depth = best_layer(network, labelled, LAYER_MARGIN / trust(len(labelled)))
+        on_first_rank(lambda: write_json(choice, depth))
+    depth = on_first_rank(lambda: int(choice.read_bytes()) if choice.exists() else encoder.depth)
+    log.info("Keeping %d of the encoder's %d layers.", depth, encoder.depth)
+    encoder.keep_layers(depth)
+    network.freeze(config.plm)
 
 
 def _views(

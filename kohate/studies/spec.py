@@ -14,6 +14,7 @@ from kohate_core.settings import flatten, read_toml
 
 # These decide which rows are labelled, and every method must get the same ones.
 SHARED_ONLY = ("seed", "data.", "train.labels_per_class", "train.validation_share")
+USES = tuple(group for group in Config.model_fields if group != "report")
 
 
 class Strict(BaseModel):
@@ -92,13 +93,8 @@ class Spec(Strict):
 
     def cells(self, options: Options) -> list[Cell]:
         """Seed by seed, so that a study that is cut short has whole rows."""
-        shared = resolve(
-            {
-                **options,
-                "recipe": None,
-                "settings": flatten(self.settings) | dict(options.get("settings") or {}),
-            }
-        )
+        asked = flatten(self.settings) | dict(options.get("settings") or {})
+        shared = resolve({**options, "recipe": None, "settings": asked}, uses=USES)
         cells = []
         for seed, task, budget, method in product(
             self.seeds, self.tasks, self.labels_per_class, self.methods

@@ -5,12 +5,14 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from kohate_core.encoders.encoder import Encoder, attend, dropout
+from kohate_core.encoders.encoder import LayeredEncoder, attend, dropout
 from kohate_core.encoders.packing import Padded
 
 
-class BertEncoder(Encoder):
+class BertEncoder(LayeredEncoder):
     dropout_settings = ("hidden_dropout_prob", "attention_probs_dropout_prob")
+    int8: Any = None
+    """Once set, it runs in place of all the layers."""
 
     @property
     def layers(self) -> nn.ModuleList:
@@ -29,6 +31,13 @@ class BertEncoder(Encoder):
     def _position_ids(self, ids: Tensor, positions: Tensor) -> Tensor:
         return positions
 
+    def run_layers(
+        self, states: Tensor, layout: Padded, start: int, stop: int, kept: Tensor | None = None
+    ) -> Tensor:
+        if self.int8:
+            return self.int8(states, layout, kept)
+        return super().run_layers(states, layout, start, stop, kept)
+
     def _layer(self, layer: Any, states: Tensor, layout: Padded, kept: Tensor | None = None) -> Tensor:
         context = self._attend(layer.attention.self, states, layout)
         if kept is not None:
@@ -43,13 +52,9 @@ class BertEncoder(Encoder):
         return block.LayerNorm(states + residual)
 
     def _attend(self, attention: Any, states: Tensor, layout: Padded) -> Tensor:
-        if hasattr(attention, "joined"):
-            projected = layout.spread(attention.joined(states)).chunk(3, -1)
-        else:
-            projected = tuple(
-                layout.spread(project(states))
-                for project in (attention.query, attention.key, attention.value)
-            )
+        projected = (
+            layout.spread(project(states)) for project in (attention.query, attention.key, attention.value)
+        )
         query, key, value = (
             each.unflatten(-1, (self.config.num_attention_heads, -1)).transpose(1, 2) for each in projected
         )
@@ -58,10 +63,6 @@ class BertEncoder(Encoder):
 
 
 class RobertaEncoder(BertEncoder):
-    @staticmethod
-    def first_position(config: Any) -> int:
-        return config.pad_token_id + 1
-
     def _position_ids(self, ids: Tensor, positions: Tensor) -> Tensor:
         """The library counts only tokens that lack the pad id, and some configs give that id to `<s>`."""
         counted = (ids != self.config.pad_token_id).long()

@@ -1,56 +1,135 @@
-"""A linear layer in 8-bit integers, which a CPU with VNNI multiplies at twice its bf16 rate."""
+"""A BERT-like encoder's layers in 8-bit integers, run by ONNX Runtime, which has kernels for every CPU.
 
-from collections.abc import Sequence
+A few channels of a trained encoder are far larger than the rest, and would take all 256 levels. So each
+channel shares its spread with the weights that read it (Xiao et al., SmoothQuant, 2023). Each token is then
+rounded on a scale of its own, so that a comment's result does not depend on the others in its batch.
+"""
 
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import onnxruntime
 import torch
+from onnx import TensorProto, helper, numpy_helper
 from torch import Tensor, nn
 
-ZERO = 128
+from kohate_core.encoders.packing import Packing
+
+ZERO = np.uint8(128)
+LEVELS = 127
 
 
-class Int8Linear(nn.Module):
-    """Rounds each token on its own scale, so that its result does not depend on the batch.
+def weight_levels() -> int:
+    """Without VNNI, an x86 CPU adds pairs of products in 16 bits, which 8-bit weights would overflow."""
+    features = torch.cpu.get_capabilities()
+    return LEVELS if features.get("avx512_vnni") or features.get("avx_vnni") else LEVELS // 2
 
-    A few channels of a trained encoder are far larger than the rest, and would take all the levels. So each
-    is centred, and shares its spread with the weights that read it (Xiao et al., SmoothQuant, 2023).
-    """
 
-    def __init__(self, linears: Sequence[nn.Linear], typical: Tensor) -> None:
-        """The outputs of `linears` come side by side. `typical` is a sample of their input."""
-        super().__init__()
-        weight = torch.cat([linear.weight for linear in linears]).float()
-        bias, dtype = torch.cat([linear.bias for linear in linears]).float(), linears[0].weight.dtype
-        centre = typical.float().mean(0)
-        spread = ((typical - centre).square().mean(0) / (weight.square().mean(0) + 1e-12)) ** 0.25
-        self.factor = (1 / spread.clamp_min(spread.median() / 4 + 1e-6)).to(dtype)
-        self.shift = (-centre * self.factor).to(dtype)
-        weight /= self.factor
-        self.in_features, self.bias = len(centre), (bias - weight @ self.shift.float()).to(dtype)
-        self.steps = weight.abs().amax(1).clamp_min(1e-12) / (ZERO - 1)
-        self.zeros = torch.zeros(len(weight), dtype=torch.long)
-        rounded = weight.div_(self.steps[:, None]).round_().to(torch.int8)
-        self.packed = torch.ops.onednn.qlinear_prepack(rounded, None)
+class _Graph:
+    """An ONNX graph in the making. A string names a value, and any other input becomes a constant."""
 
-    def forward(self, states: Tensor) -> Tensor:
-        values = torch.addcmul(self.shift, states, self.factor)
-        # Positive floats sort as their bits do, and integers are far quicker to compare.
-        bits = values.abs().view(torch.int16 if values.element_size() == 2 else torch.int32)
-        steps = bits.amax(1, keepdim=True).view(values.dtype).clamp_min_(1e-6).div_(ZERO - 2)
-        # oneDNN's kernel for signed input is thousands of times slower on some CPUs.
-        unsigned = values.div_(steps).round_().to(torch.int8).view(torch.uint8).bitwise_xor_(ZERO)
-        products: Tensor = torch.ops.onednn.qlinear_pointwise(
-            unsigned,
-            1.0,
-            ZERO,
-            self.packed,
-            self.steps,
-            self.zeros,
-            None,
-            1.0,
-            0,
-            values.dtype,
-            "none",
-            [],
-            "",
+    def __init__(self, typical: Mapping[nn.Module, Tensor]) -> None:
+        self.typical = typical
+        self.nodes: list[Any] = []
+        self.constants: list[Any] = []
+
+    def op(self, kind: str, *inputs: Any, **attributes: Any) -> str:
+        name = f"value {len(self.nodes)}"
+        domain, _, kind = kind.rpartition(".")
+        self.nodes.append(
+            helper.make_node(kind, list(map(self._name, inputs)), [name], domain=domain, **attributes)
         )
-        return torch.addcmul(self.bias, products, steps, out=products)
+        return name
+
+    def _name(self, value: Any) -> str:
+        if isinstance(value, str):
+            return value
+        array = value.detach().numpy() if isinstance(value, Tensor) else np.asarray(value)
+        self.constants.append(numpy_helper.from_array(array, f"constant {len(self.constants)}"))
+        return self.constants[-1].name
+
+    def products(self, states: str, *linears: nn.Linear) -> list[tuple[str, Tensor]]:
+        """For each layer that reads `states`: its output without the bias, and that bias."""
+        typical, weights = self.typical[linears[0]], torch.cat([linear.weight for linear in linears])
+        spread = (typical.var(0) / (weights.square().mean(0) + 1e-12)) ** 0.25
+        spread = spread.clamp_min(spread.median() / 2 + 1e-6)
+        smooth = self.op("Mul", states, 1 / spread)
+        reach = self.op("ReduceMax", self.op("Abs", smooth), np.array([1]))
+        step = self.op("Add", self.op("Div", reach, np.float32(LEVELS)), np.float32(1e-9))
+        steps = self.op("Reshape", step, np.array([-1]))
+        levels = self.op(
+            "QuantizeLinear", smooth, steps, self.op("Expand", ZERO, self.op("Shape", steps)), axis=0
+        )
+        outputs = []
+        for linear in linears:
+            weight = linear.weight * spread
+            scale = weight.abs().amax(1, keepdim=True).clamp_min(1e-12) / weight_levels()
+            rounded = (weight / scale).round()
+            factors = rounded.to(torch.int8).T, np.float32(1), scale[:, 0], ZERO
+            product = self.op("com.microsoft.MatMulIntegerToFloat", levels, *factors)
+            # Rounding the weights shifts the typical output, and the bias shifts it back.
+            bias = linear.bias + (weight - rounded * scale) @ (typical.mean(0) / spread)
+            outputs.append((self.op("Mul", product, step), bias))
+        return outputs
+
+    def add_and_norm(self, block: Any, states: str, residual: str) -> str:
+        ((product, bias),), norm = self.products(states, block.dense), block.LayerNorm
+        total = self.op("Add", self.op("Add", product, bias), residual)
+        return self.op("LayerNormalization", total, norm.weight, norm.bias, epsilon=norm.eps)
+
+    def layer(self, layer: Any, states: str, heads: int, is_last: bool) -> str:
+        """What `BertEncoder._layer` computes."""
+        attention = layer.attention.self
+        products, biases = zip(
+            *self.products(states, attention.query, attention.key, attention.value), strict=True
+        )
+        rows = [self.op("Gather", product, "tokens") for product in products]
+        context = self.op(
+            "com.microsoft.MultiHeadAttention", *rows, torch.cat(biases), "", "bias", num_heads=heads
+        )
+        context = self.op("Gather", self.op("Flatten", context, axis=2), "slots")
+        if is_last:
+            context, states = self.op("Gather", context, "kept"), self.op("Gather", states, "kept")
+        states = self.add_and_norm(layer.attention.output, context, states)
+        hidden = self.op("com.microsoft.BiasGelu", *self.products(states, layer.intermediate.dense)[0])
+        return self.add_and_norm(layer.output, hidden, states)
+
+
+class Int8Layers:
+    def __init__(self, layers: Sequence[Any], heads: int, typical: Mapping[nn.Module, Tensor]) -> None:
+        """`typical` holds a sample of each linear layer's input."""
+        graph, states = _Graph(typical), "states"
+        for layer in layers:
+            states = graph.layer(layer, states, heads, layer is layers[-1])
+        floats, integers = TensorProto.FLOAT, TensorProto.INT64
+        kinds = {"states": floats, "bias": floats, "tokens": integers, "slots": integers, "kept": integers}
+        inputs = [helper.make_tensor_value_info(name, kind, None) for name, kind in kinds.items()]
+        output = helper.make_tensor_value_info(states, floats, None)
+        model = helper.make_model(
+            helper.make_graph(graph.nodes, "layers", inputs, [output], graph.constants),
+            ir_version=10,
+            opset_imports=[helper.make_opsetid("", 20), helper.make_opsetid("com.microsoft", 1)],
+        )
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = torch.get_num_threads()
+        # The graph is fused by hand. The optimiser would put in SkipLayerNormalization, which is slower.
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+        # Nearly every batch has a new shape, and torch needs the cores between two batches.
+        options.enable_mem_pattern = False
+        options.add_session_config_entry("session.force_spinning_stop", "1")
+        self.session = onnxruntime.InferenceSession(
+            model.SerializeToString(), options, ["CPUExecutionProvider"]
+        )
+
+    def __call__(self, states: Tensor, packing: Packing, kept: Tensor | None) -> Tensor:
+        """The last layer's output, at the tokens `kept` or at all of them."""
+        inputs = {
+            "states": states.float(),
+            "bias": packing.bias,
+            "tokens": packing.tokens.view(len(packing.allowed), -1),
+            "slots": packing.slots,
+            "kept": torch.arange(len(states)) if kept is None else kept,
+        }
+        (output,) = self.session.run(None, {name: value.numpy() for name, value in inputs.items()})
+        return torch.from_numpy(output)

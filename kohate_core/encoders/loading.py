@@ -10,6 +10,7 @@ from safetensors import SafetensorError
 
 from kohate_core.encoders.bert import BertEncoder, RobertaEncoder
 from kohate_core.encoders.encoder import Encoder
+from kohate_core.encoders.library import DebertaEncoder, DistilBertEncoder
 from kohate_core.encoders.modernbert import ModernBertEncoder
 from kohate_core.errors import KohateError
 
@@ -29,6 +30,11 @@ FAMILIES = {
     "roberta": Family(RobertaEncoder, ("lm_head",)),
     "xlm-roberta": Family(RobertaEncoder, ("lm_head",)),
     "modernbert": Family(ModernBertEncoder, ("head", "decoder")),
+    "distilbert": Family(
+        DistilBertEncoder, ("vocab_transform", "activation", "vocab_layer_norm", "vocab_projector")
+    ),
+    "deberta": Family(DebertaEncoder, ("cls",)),
+    "deberta-v2": Family(DebertaEncoder, ("cls",)),
 }
 
 
@@ -69,6 +75,9 @@ def load_config(folder: Path) -> Any:
         raise KohateError(
             f"The model in {folder} is of type '{config.model_type}'. kohate runs: {', '.join(FAMILIES)}."
         )
+    # DeBERTa's two heads differ in their names and arguments, and the older one works like BERT's.
+    if config.model_type.startswith("deberta"):
+        config.legacy = True
     return config
 
 
@@ -89,7 +98,7 @@ def load_masked_lm(folder: Path, **changes: Any) -> tuple[Any, bool]:
             f"kohate would not compute what transformers does for the model in {folder}: its config.json "
             f"asks for a variant of '{config.model_type}' that kohate lacks. Name another with --model."
         )
-    return model, not any("dense" in key for key in missing)
+    return model, not any("dense" in key or "transform" in key for key in missing)
 
 
 @torch.no_grad()
@@ -113,8 +122,3 @@ def load_encoder(folder: Path, dropout: float) -> Any:
     rates = FAMILIES[load_config(folder).model_type].encoder.dropout_settings
     model, _ = load_masked_lm(folder, **dict.fromkeys(rates, dropout))
     return model.base_model
-
-
-def token_limit(config: Any) -> int:
-    """The most tokens of text that fit between the two special tokens."""
-    return config.max_position_embeddings - FAMILIES[config.model_type].encoder.first_position(config) - 2

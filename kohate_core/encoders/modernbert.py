@@ -5,16 +5,20 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from kohate_core.encoders.encoder import Encoder, attend, dropout
+from kohate_core.encoders.encoder import LayeredEncoder, attend, dropout
 from kohate_core.encoders.packing import Padded
 
 
-class ModernBertEncoder(Encoder):
+class ModernBertEncoder(LayeredEncoder):
     dropout_settings = ("embedding_dropout", "mlp_dropout")
 
     @property
     def layers(self) -> nn.ModuleList:
         return self.model.layers
+
+    def keep_layers(self, depth: int) -> None:
+        super().keep_layers(depth)
+        self.config.layer_types = self.config.layer_types[:depth]
 
     def embed(self, ids: Tensor, positions: Tensor) -> Tensor:
         return self.model.embeddings(input_ids=ids)

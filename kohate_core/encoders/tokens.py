@@ -1,35 +1,25 @@
-"""Tokenising users' text, in which a typed `[MASK]` or `</s>` is ordinary text."""
+"""A checkpoint's tokenizer, as transformers loads it, and a check that it can read the user's text."""
 
 from collections.abc import Sequence
-from itertools import chain
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-import torch
 
-from kohate_core.batching import Ragged, sample_rows, spans
+from kohate_core.batching import sample_rows
 from kohate_core.encoders.loading import load_part
+from kohate_core.encoders.token_ids import ROLES, TokenIds
 from kohate_core.errors import KohateError
-from kohate_core.layered import Inputs
+from kohate_core.layered import Inputs, as_tensors
 
-CHUNK_ROWS = 8192
 CHECKED_ROWS, CHECKED_CHARACTERS = 500, 300
 
 
-class TextTokenizer:
+class TextTokenizer(TokenIds):
     def __init__(self, pretrained: Any) -> None:
         self.pretrained = pretrained
-        self.backend = pretrained.backend_tokenizer
-        self.backend.no_truncation()
-        self.backend.no_padding()
-        self.backend.encode_special_tokens = True
-        self.size = len(pretrained)
-        self.pad, self.unknown = pretrained.pad_token_id, pretrained.unk_token_id
-        self.first, self.last = pretrained.cls_token_id, pretrained.sep_token_id
-        self.mask = pretrained.mask_token_id
-        self.special = np.zeros(self.size, dtype=bool)
-        self.special[pretrained.all_special_ids] = True
+        roles = {role: getattr(pretrained, f"{role}_token_id") for role in ROLES}
+        super().__init__(pretrained.backend_tokenizer, roles, pretrained.all_special_ids)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
@@ -40,42 +30,8 @@ class TextTokenizer:
             raise KohateError(f"{folder} has no tokenizer files, such as tokenizer.json or vocab.txt.")
         return tokenizer
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
-        return self
-
-    def _ids(self, encodings: Sequence[Any]) -> Ragged:
-        rows = [encoding.ids for encoding in encodings]
-        ids = np.fromiter(chain.from_iterable(rows), dtype=np.int32)
-        # SentencePiece keeps its special tokens among its ordinary pieces, and may still match them.
-        ids[self.special[ids]] = self.unknown
-        return Ragged(ids, np.fromiter(map(len, rows), dtype=np.int64))
-
-    def encode(self, texts: Sequence[str]) -> Ragged:
-        """Token ids, without special tokens and never truncated."""
-        return self._ids(self.backend.encode_batch_fast(list(texts), add_special_tokens=False))
-
-    def encode_rows(self, texts: Sequence[str], rows: np.ndarray) -> Ragged:
-        """`encode` of the given rows, which are in order, holding little of a large corpus at a time."""
-        chunks = [self.encode([])]
-        for start, stop in spans(len(texts), CHUNK_ROWS):
-            if len(wanted := rows[rows.searchsorted(start) : rows.searchsorted(stop)] - start):
-                chunk = texts[start:stop]
-                chunks.append(self.encode([chunk[row] for row in wanted.tolist()]))
-        return Ragged(np.concatenate([c.values for c in chunks]), np.concatenate([c.lengths for c in chunks]))
-
-    def encode_with_offsets(self, texts: list[str]) -> tuple[Ragged, np.ndarray]:
-        """Token ids, and each token's `(start, end)` in code points of its text."""
-        encodings = self.backend.encode_batch(texts, add_special_tokens=False)
-        offsets = chain.from_iterable(chain.from_iterable(encoding.offsets for encoding in encodings))
-        return self._ids(encodings), np.fromiter(offsets, dtype=np.int64).reshape(-1, 2)
-
     def frame(self, ids: np.ndarray, lengths: np.ndarray) -> Inputs:
-        """Padded rows of text tokens as a model's inputs, between the two special tokens."""
-        framed = np.pad(ids, ((0, 0), (1, 1)), constant_values=self.pad)
-        framed[:, 0] = self.first
-        framed[np.arange(len(ids)), lengths + 1] = self.last
-        mask = np.arange(framed.shape[1]) < lengths[:, None] + 2
-        return {"input_ids": torch.from_numpy(framed), "attention_mask": torch.from_numpy(mask)}
+        return as_tensors(self.framed(ids, lengths))
 
     def unknown_rate(self, texts: Sequence[str]) -> float:
         ids = self.encode(texts).values

@@ -12,10 +12,11 @@ from torch import Tensor, nn
 from kohate_core.fit.muon import MuonAdamW
 from kohate_core.fit.objective import Objective
 from kohate_core.fit.settings import FitSettings
-from kohate_core.runtime.hardware import autocast, to_device
+from kohate_core.runtime.hardware import autocast, number_type, to_device
 from kohate_core.runtime.ranks import rank
 
 Weights = dict[str, Tensor]
+LARGEST_GRADIENT_NORM = 1.0
 
 
 def trainable(module: nn.Module) -> Weights:
@@ -46,11 +47,14 @@ class Engine:
                 train_micro_batch_size_per_gpu=1,
                 gradient_accumulation_steps=settings.accumulation,
                 train_batch_size=settings.accumulation * accelerator.num_processes,
-                gradient_clipping=settings.clip,
+                gradient_clipping=LARGEST_GRADIENT_NORM,
             )
         self.model, self.optimizer = accelerator.prepare(self.module, self._optimizer())
         launcher_decides = plugin is not None or accelerator.mixed_precision != "no"
         self.precision = "fp32" if launcher_decides else settings.precision
+        # Small gradients vanish in fp16 unless the loss is scaled up.
+        is_fp16 = number_type(self.precision) == torch.float16
+        self.scaler = torch.amp.GradScaler(accelerator.device.type, init_scale=2.0**10, enabled=is_fp16)
 
     @property
     def layout(self) -> str:
@@ -88,16 +92,18 @@ class Engine:
                 with autocast(self.precision):
                     loss, diagnostics = self.model(to_device(batch, self.accelerator.device), progress)
                 # Under DeepSpeed, the last of these calls also clips and steps.
-                self.accelerator.backward(loss)
+                self.accelerator.backward(self.scaler.scale(loss))
             for name, value in {"loss": loss, **diagnostics}.items():
                 figures[name] = figures.get(name, 0) + value.detach().float() / len(batches)
         if self.zero_stage is None:
-            norm = self.accelerator.clip_grad_norm_(self.model.parameters(), self.settings.clip)
-            # fp16's scaler must see its overflows, and skips those steps itself.
+            self.scaler.unscale_(self.optimizer)
+            norm = self.accelerator.clip_grad_norm_(self.model.parameters(), LARGEST_GRADIENT_NORM)
+            # In fp16 an overflow is expected now and then: the step is skipped, and the scale lowered.
             if self.accelerator.scaler is not None or norm.isfinite():
                 self.optimizer.step()
-            else:
+            elif not self.scaler.is_enabled():
                 figures["loss"] = figures["loss"] * torch.nan
+            self.scaler.update()
             self.optimizer.zero_grad()
         return figures
 

@@ -1,7 +1,7 @@
 """Settings of the training loop."""
 
 import math
-from typing import Literal
+from typing import ClassVar, Literal
 
 from pydantic import Field
 
@@ -25,10 +25,6 @@ class FitSettings(Settings):
     """The share of steps spent on warm-up."""
     weight_decay: float = Field(0.01, ge=0)
     """Applied to matrices, not to biases and norms."""
-    epsilon: float = Field(1e-6, gt=0)
-    """AdamW's epsilon."""
-    clip: float = Field(1.0, gt=0)
-    """The largest gradient norm."""
     average: float = Field(0.0, ge=0, lt=1)
     """Keep a moving average of the weights over about this share of the steps; 0 keeps none."""
     evaluations: int = Field(10, ge=1)
@@ -36,11 +32,12 @@ class FitSettings(Settings):
     patience: int | None = Field(5, ge=1)
     """Stop after this many evaluations without gain."""
     precision: Literal["auto", "bf16", "fp32"] = "auto"
-    """`auto` is bf16 where the hardware has it. Under DeepSpeed the launch config decides."""
+    """`auto` is bf16 where the hardware has it, and fp16 on an older GPU. DeepSpeed's config overrules it."""
     save_seconds: float = Field(180.0, ge=0)
     """Time between checkpoints; 0 saves after every step."""
     trackers: tuple[str, ...] = ()
     """accelerate trackers to log to, such as `["tensorboard"]`."""
+    epsilon: ClassVar[float] = 1e-6
 
     def total_steps(self, rows: int) -> int:
         steps = max(self.min_steps, math.ceil(self.epochs * math.ceil(rows / self.batch_size)))

@@ -7,6 +7,7 @@ from typing import Any, Literal
 import torch
 
 Precision = Literal["auto", "bf16", "fp32"]
+GPU_BATCH_FACTOR = 16
 # oneDNN keeps a kernel and its buffers for each shape that it has seen, 1,024 of them if left alone.
 # Nearly every batch has a new shape, so that would take gigabytes and save nothing.
 KERNEL_CACHES = {"ONEDNN_PRIMITIVE_CACHE_CAPACITY": "64", "LRU_CACHE_CAPACITY": "64"}
@@ -23,27 +24,28 @@ def device() -> torch.device:
     return torch.device("cpu")
 
 
-def uses_bf16(precision: Precision) -> bool:
+def number_type(precision: Precision) -> torch.dtype:
     """`auto` takes bf16 only where it is native: emulated, it is several times slower than fp32."""
     if precision != "auto":
-        return precision == "bf16"
+        return torch.bfloat16 if precision == "bf16" else torch.float32
     if torch.cuda.is_available():
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.cpu._is_avx512_bf16_supported() and _onednn_has_avx512()
-
-
-def has_int8() -> bool:
-    """Without VNNI the sums of 8-bit products saturate."""
-    return not torch.cuda.is_available() and torch.cpu._is_vnni_supported() and _onednn_has_avx512()
-
-
-def _onednn_has_avx512() -> bool:
-    """It may lack what the processor has, when it is left out of the build or capped."""
-    return torch.backends.mkldnn.is_available() and torch.ops.mkldnn._is_mkldnn_bf16_supported()
+        # Older cards, such as the T4, have fp16 instead.
+        return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
+    # oneDNN does the products, and the environment may keep it from what the processor has.
+    is_capped = os.environ.get("ONEDNN_MAX_CPU_ISA", "").upper().startswith(("AVX2", "SSE"))
+    return (
+        torch.bfloat16 if torch.cpu.get_capabilities().get("avx512_bf16") and not is_capped else torch.float32
+    )
 
 
 def autocast(precision: Precision) -> AbstractContextManager[Any]:
-    return torch.autocast(device().type, torch.bfloat16, enabled=uses_bf16(precision))
+    dtype = number_type(precision)
+    return torch.autocast(device().type, None if dtype == torch.float32 else dtype, dtype != torch.float32)
+
+
+def sized_for_device(batch: int) -> int:
+    """A prediction batch that suits a CPU's cache would leave a GPU idle."""
+    return batch * (GPU_BATCH_FACTOR if torch.cuda.is_available() else 1)
 
 
 def to_device(value: Any, target: torch.device) -> Any:

@@ -12,7 +12,8 @@ from torch import nn
 from augment.settings import AugmentSettings
 from augment.views import ViewMaker
 from classifier.hardening import disguised
-from classifier.linear.bag import BUCKETS, NgramBag
+from classifier.linear.bag import GAIN, NgramBag
+from classifier.linear.hashed import BUCKETS, inverse_frequencies, ngram_matrix
 from classifier.linear.regression import Regression
 from classifier.networks.plm.network import Plm
 from classifier.networks.scoring import over_texts
@@ -52,27 +53,26 @@ class Ensemble:
     """An encoder and an n-gram regression. Fitted apart, they make different mistakes."""
 
     network: Plm
-    bag: NgramBag
+    idf: np.ndarray
     regression: Regression
 
     def ngram_logits(self, texts: list[str]) -> np.ndarray:
         chunks = spans(len(texts), 20_000)
-        return np.concatenate([self.regression.logits(self.bag.matrix(texts[a:b])) for a, b in chunks])
+        return np.concatenate([self.regression.logits(ngram_matrix(texts[a:b], self.idf)) for a, b in chunks])
 
     def logits(self, texts: list[str]) -> np.ndarray:
         return over_texts(self.network, self.network, texts, "fp32") + self.ngram_logits(texts)
 
 
 def train_teacher(masked_lm: Path, lessons: Lessons, budget: Budget, work: Path) -> Ensemble:
-    network, bag = new_network(masked_lm), NgramBag(BUCKETS, 1)
+    network, idf = new_network(masked_lm), inverse_frequencies(lessons.texts)
     offsets = np.zeros_like(lessons.targets)
     fit_encoder(network, lessons, offsets, _settings(budget.teacher_epochs, 1.5e-3), work / "teacher")
     with torch.no_grad():
         for weight in network.output.parameters():
             weight.mul_(1 - NGRAM_SHARE)
-    bag.count_documents(lessons.texts)
-    regression = fit_ngrams(bag.matrix(lessons.texts), lessons.targets)
-    return Ensemble(network, bag, regression.times(NGRAM_SHARE))
+    regression = fit_ngrams(ngram_matrix(lessons.texts, idf), lessons.targets)
+    return Ensemble(network, idf, regression.times(NGRAM_SHARE))
 
 
 def student_lessons(
@@ -135,6 +135,6 @@ def as_classifier(model: Ensemble, threshold: float) -> Plm:
     network.output.weight.copy_(torch.from_numpy(split) @ old.weight)
     network.output.bias.copy_(torch.from_numpy(split @ bias))
     network.ngrams = NgramBag(BUCKETS, len(split))
-    network.ngrams.idf.copy_(model.bag.idf)
-    network.ngrams.add(model.regression.weight @ split.T)
+    network.ngrams.idf.copy_(torch.from_numpy(model.idf))
+    network.ngrams.weight.copy_(torch.from_numpy(model.regression.weight @ split.T / GAIN))
     return network.half()

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import torch
@@ -15,7 +15,7 @@ from augment.mlm.scratch import learn_tokenizer, new_masked_lm
 from augment.mlm.settings import ScratchSettings
 from augment.mlm.train import dev_figures
 from kohate_core.batching import Part, Ragged, batches_by_length
-from kohate_core.encoders.encoder import Encoder
+from kohate_core.encoders.encoder import LayeredEncoder
 from kohate_core.encoders.packing import Packing
 from kohate_core.encoders.tokens import TextTokenizer
 from kohate_core.fit.loop import fit
@@ -50,6 +50,11 @@ class Design:
     """The last steps score the whole vocabulary. The others score a sample of it, in a fifth of the time."""
 
 
+class PretrainingSettings(FitSettings):
+    # Gradients are small with so many targets in a batch, and the usual value would damp them.
+    epsilon: ClassVar[float] = 1e-8
+
+
 class SampledBatch(NamedTuple):
     masked: MaskedBatch
     """Its targets are places in `candidates`."""
@@ -58,7 +63,7 @@ class SampledBatch(NamedTuple):
     """How likely each candidate was to be drawn. Taking this from its logit undoes the sampling's bias."""
 
 
-_read = torch.compile(Encoder.read_packed, dynamic=True)
+_read = torch.compile(LayeredEncoder.read_packed, dynamic=True)
 
 
 class SampledSoftmax(MaskedLmObjective):
@@ -150,11 +155,10 @@ def pretrain(
         for number, rows in enumerate(batches_by_length(dev.lengths + 2, 4096))
     ]
     objective = SampledSoftmax(MaskedLm(pretrained), design.muon)
-    settings = FitSettings(
+    settings = PretrainingSettings(
         learning_rate=design.learning_rate,
         warmup=min(0.1, 200 / len(steps)),
         weight_decay=0.03,
-        epsilon=1e-8,
         evaluations=max(1, len(steps) // 1000),
         patience=None,
     )

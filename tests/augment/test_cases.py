@@ -42,7 +42,7 @@ def edited(views):
     return [edit for view in views for edit in view.edits]
 
 
-def test_a1_only_the_listed_edits_change(loose):
+def test_only_the_listed_edits_change(loose):
     source = "BTS 신곡(3.5점)...  별로임!!\n다음엔 OK?"
     (views,) = loose.views(source)
     assert edited(views)
@@ -51,7 +51,7 @@ def test_a1_only_the_listed_edits_change(loose):
         assert "(3.5점)" in view.text and "  " in view.text and "\n" in view.text
 
 
-def test_a1_rate_zero_returns_the_input(tiny):
+def test_rate_zero_returns_the_input(tiny):
     assert (
         Augmenter.from_pretrained(tiny("bert"), rate=0, **LOOSE)("오늘  경기\n최고")
         == ["오늘  경기\n최고"] * 2
@@ -59,7 +59,7 @@ def test_a1_rate_zero_returns_the_input(tiny):
 
 
 @pytest.mark.parametrize("family", ["electra", "xlm-roberta"])
-def test_a2_rare_characters_and_protected_words_stay(tiny, family):
+def test_rare_characters_and_protected_words_stay(tiny, family):
     views = Augmenter.from_pretrained(tiny(family), rate=1, protect=["경기"], **LOOSE)(
         "뷁쀍 🫠 오늘 경기 𠮷 최고"
     )
@@ -68,7 +68,7 @@ def test_a2_rare_characters_and_protected_words_stay(tiny, family):
         assert len(view.split()) == 6 and view != "뷁쀍 🫠 오늘 경기 𠮷 최고"
 
 
-def test_a3_with_every_candidate_refused_the_original_stays(tmp_path):
+def test_with_every_candidate_refused_the_original_stays(tmp_path):
     ((view,),) = offering(tmp_path, {"!": 1, "[UNK]": 1, "Good": 1}).views("배송이 너무 느려요", explain=True)
     assert (view.text, view.edits) == ("배송이 너무 느려요", ())
     reasons = {candidate.text: candidate.rejected_by for candidate in dict(view.candidates)["너무"][:3]}
@@ -76,7 +76,7 @@ def test_a3_with_every_candidate_refused_the_original_stays(tmp_path):
 
 
 @pytest.mark.parametrize("source", ["여기 [MASK] 라고 적혀 있네", "여기 a <mask> b [SEP] </s> 있네"])
-def test_a4_typed_special_tokens_are_text(loose, source):
+def test_typed_special_tokens_are_text(loose, source):
     (views,) = loose.views(source)
     assert edited(views)
     for view in views:
@@ -86,7 +86,7 @@ def test_a4_typed_special_tokens_are_text(loose, source):
         )
 
 
-def test_a5_a_continuation_piece_never_starts_a_word(tmp_path):
+def test_a_continuation_piece_never_starts_a_word(tmp_path):
     augmenter = offering(tmp_path, {"##다": 2, "사과": 1}, rate=0.1, views=2)
     (views,) = augmenter.views("어처구니없는 판정이었다 ##축구", explain=True)
     assert views[0].text == "어처구니없는 사과 ##축구"
@@ -95,7 +95,7 @@ def test_a5_a_continuation_piece_never_starts_a_word(tmp_path):
 
 
 @pytest.mark.parametrize("form", ["NFC", "NFD"])
-def test_a6_no_syllable_is_split_and_capitals_stay(tiny, form):
+def test_no_syllable_is_split_and_capitals_stay(tiny, form):
     source = unicodedata.normalize(form, "한글 댓글 Good")
     augmenter = Augmenter.from_pretrained(tiny("uncased"), views=8, protect=["Good"], **LOOSE)
     (views,) = augmenter.views(source)
@@ -105,7 +105,7 @@ def test_a6_no_syllable_is_split_and_capitals_stay(tiny, form):
         assert unicodedata.normalize("NFC", source[: edit.end]) in ("한", "한글", "한글 댓", "한글 댓글")
 
 
-def test_a7_long_text_is_edited_throughout(loose):
+def test_long_text_is_edited_throughout(loose):
     source = "오늘도 비가 온다. " * 400 + "끝표시"
     view = loose.views(source)[0][0]
     assert_lossless(source, view)
@@ -113,7 +113,7 @@ def test_a7_long_text_is_edited_throughout(loose):
 
 
 @pytest.mark.parametrize("temperature", [0, 1.0])
-def test_a8_views_do_not_depend_on_the_batch(tiny, temperature):
+def test_views_do_not_depend_on_the_batch(tiny, temperature):
     def augmenter(**options):
         return Augmenter.from_pretrained(tiny("bert"), views=3, temperature=temperature, **LOOSE | options)
 
@@ -123,7 +123,7 @@ def test_a8_views_do_not_depend_on_the_batch(tiny, temperature):
     assert all(len({row, *views}) == 4 for row, views in zip(rows, together, strict=True))
 
 
-def test_a9_labels_and_negations_are_safe_by_default(tmp_path):
+def test_labels_and_negations_are_safe_by_default(tmp_path):
     rows = [("저 멍청이 또 왔네", "bad"), ("이주민을 차별하면 안 된다", "clean")]
     model = tiny_model(tmp_path / "model", "electra", offers={"친구": 1, "꼭": 1, "사과": 1})
     kohate.augment(write_csv(tmp_path / "in.csv", rows), tmp_path / "out.jsonl", model=model, views=8, rate=1)
@@ -152,7 +152,7 @@ def test_a_fill_may_not_bring_in_a_negation(tmp_path):
     ]
 
 
-def test_a10_odd_rows_get_their_views_and_stay_strings(tmp_path, tiny):
+def test_odd_rows_get_their_views_and_stay_strings(tmp_path, tiny):
     texts = ["", "   ", "ㅋ", "!!!", "NA", "null", "007"]
     source = write_csv(tmp_path / "in.csv", list(enumerate(texts)), ("id", "text"))
     kohate.augment(source, tmp_path / "out.jsonl", model=tiny("bert"), views=3)
@@ -164,18 +164,18 @@ def test_a10_odd_rows_get_their_views_and_stay_strings(tmp_path, tiny):
     assert all(isinstance(row["text"], str) for row in rows) and rows[-1]["text"] == "007"
 
 
-def test_a11_a_short_comment_gets_a_mask(tmp_path):
+def test_a_short_comment_gets_a_mask(tmp_path):
     ((view,),) = offering(tmp_path, {"사과": 1, "친구": 1}, rate=0.1).views("오늘도 비가 온다 한글 댓글")
     assert len(view.edits) == 1
 
 
-def test_a12_addresses_mentions_and_numbers_stay(loose):
+def test_addresses_mentions_and_numbers_stay(loose):
     kept = ["https://example.com/경기?a=b", "@오늘_good", "12,500원", "me@example.org"]
     (views,) = loose.views("오늘 {} 경기 {} 최고 {} 댓글 {}".format(*kept))
     assert edited(views) and all(part in view.text for view in views for part in kept)
 
 
-def test_a13_a_discriminator_is_refused_until_mlm_has_trained_it(tmp_path, tiny, cli):
+def test_a_discriminator_is_refused_until_mlm_has_trained_it(tmp_path, tiny, cli):
     code, _, error = cli("augment", LABELLED, "--model", tiny("discriminator"), "--out", tmp_path / "out.csv")
     assert code == 2 and f"kohate mlm CORPUS --model {tiny('discriminator')}" in error
     kohate.mlm(UNLABELED, tmp_path / "mlm", model=tiny("discriminator"), settings=QUICK)

@@ -85,14 +85,14 @@ def test_a_trimmed_vocabulary_is_saved_whole(tmp_path):
     )
 
 
-def test_t6_one_tiny_comment_keeps_the_loss_finite(tmp_path, tiny):
+def test_one_tiny_comment_keeps_the_loss_finite(tmp_path, tiny):
     figures = kohate.mlm(
         [["헐"]], tmp_path, model=tiny("electra"), max_steps=100, settings={"mlm.fit.batch_size": 4}
     )
     assert figures["steps"] == 100 and all(math.isfinite(entry["loss"]) for entry in figures["history"][1:])
 
 
-def test_t12_test_text_and_duplicates_stay_out(tmp_path, tiny):
+def test_test_text_and_duplicates_stay_out(tmp_path, tiny):
     leaked = [row["text"].replace(" ", "") for row in read_csv(TEST)[:7]]
     figures = kohate.mlm(
         [COMMENTS + COMMENTS[:3] + leaked], tmp_path, model=tiny("bert"), test=TEST, settings=QUICK

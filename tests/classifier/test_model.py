@@ -91,20 +91,20 @@ def test_every_embedding_trains_with_mixtext(tmp_path, method):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_t1_a_score_does_not_depend_on_its_batch(trained, kind):
+def test_a_score_does_not_depend_on_its_batch(trained, kind):
     model, short = Classifier.load(trained(kind)), ["좋아요", "헐", ""]
     beside = model.probabilities([*short, "오늘 경기 " * 50, *COMMENTS[:20]])[:3]
     np.testing.assert_allclose(beside, [model.probabilities(text)[0] for text in short], atol=1e-5)
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_f8_nfc_and_nfd_get_the_same_score(trained, kind):
+def test_nfc_and_nfd_get_the_same_score(trained, kind):
     model, text = Classifier.load(trained(kind)), "댓글 웃기네 ㅋㅋㅠㅠ"
     assert model.predict(text) == model.predict(unicodedata.normalize("NFD", text))
     assert model.predict([]) == []
 
 
-def test_t3_a_mix_layer_past_the_depth_is_refused(tmp_path, tiny):
+def test_a_mix_layer_past_the_depth_is_refused(tmp_path, tiny):
     for start in (kohate.train, kohate.run):
         with pytest.raises(KohateError, match="layer 9, but the model has 4 layers"):
             start(
@@ -114,7 +114,7 @@ def test_t3_a_mix_layer_past_the_depth_is_refused(tmp_path, tiny):
 
 
 @pytest.mark.parametrize(("layers", "expected"), [(12, (7, 9, 12)), (4, (2, 3, 4)), (1, (1,))])
-def test_t3_default_mix_layers_follow_the_depth(tmp_path, layers, expected):
+def test_default_mix_layers_follow_the_depth(tmp_path, layers, expected):
     from classifier.networks.plm.network import Plm
     from classifier.networks.plm.settings import PlmSettings
 
@@ -126,7 +126,7 @@ def test_t3_default_mix_layers_follow_the_depth(tmp_path, layers, expected):
     )
 
 
-def test_t7_a_model_does_not_need_its_base_model(tmp_path):
+def test_a_model_does_not_need_its_base_model(tmp_path):
     base = tiny_model(tmp_path / "base", "electra")
     kohate.train(LABELLED, tmp_path / "model", model=base, settings=QUICK)
     before = Classifier.load(tmp_path / "model").predict(COMMENTS[:9])
@@ -143,7 +143,7 @@ def test_t7_a_model_does_not_need_its_base_model(tmp_path):
 
 
 @pytest.mark.parametrize("kind", ["linear", "textcnn", "bert"])
-def test_t13_a_rare_class_does_not_collapse(tmp_path, tiny, kind):
+def test_a_rare_class_does_not_collapse(tmp_path, tiny, kind):
     rows = marked(COMMENTS[:400])
     train = write_csv(tmp_path / "train.csv", rows[1::2] + rows[:20:2])
     choice = {"model": tiny(kind)} if kind == "bert" else {"classifier": kind}
@@ -153,7 +153,7 @@ def test_t13_a_rare_class_does_not_collapse(tmp_path, tiny, kind):
     assert np.mean([each.label == "clean" for each in predictions[1::2]]) > 0.8
 
 
-def test_t13_lone_and_unknown_labels_are_named(tmp_path, trained, cli):
+def test_lone_and_unknown_labels_are_named(tmp_path, trained, cli):
     odd = write_csv(
         tmp_path / "odd.csv", [*(row.values() for row in read_csv(LABELLED)), ("광고입니다", "spam")]
     )

@@ -28,7 +28,7 @@ def test_each_kind_has_a_fixture():
 def test_a_stored_model_gives_its_stored_scores(folder):
     scores = expected(folder)
     np.testing.assert_allclose(
-        Classifier.load(folder).probabilities(scores), list(scores.values()), atol=1e-4
+        Classifier.load(folder).probabilities(list(scores)), list(scores.values()), atol=1e-4
     )
 
 
@@ -59,7 +59,7 @@ STORED = json.loads((RELEASE / "expected.json").read_text(encoding="utf-8"))
 
 def test_a_finished_run_keeps_its_scores_and_actions():
     model, scores = Classifier.load(RELEASE / "finished"), STORED["scores"]
-    np.testing.assert_allclose(model.probabilities(scores), list(scores.values()), atol=1e-4)
+    np.testing.assert_allclose(model.probabilities(list(scores)), list(scores.values()), atol=1e-4)
     assert [answer.action for answer in model.predict(list(scores)[:3])] == STORED["actions"]
 
 
@@ -75,7 +75,7 @@ def test_stored_settings_load_and_the_keys_that_are_gone_are_named(caplog):
 
 
 def test_a_setting_that_is_gone_is_refused_unless_it_asks_for_what_kohate_does():
-    with pytest.raises(KohateError, match="train.neutral_names no longer exists"):
+    with pytest.raises(KohateError, match=r"train.neutral_names no longer exists"):
         resolve({"settings": {"train.neutral_names": True}})
     off = {"train.bundled_seed_words": False, "train.bundled_examples": False, "plm.ngrams": False}
     assert (resolve({"settings": off}).train.start_from, resolve({"settings": off}).train.blend) == (

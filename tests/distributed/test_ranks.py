@@ -13,10 +13,10 @@ from importlib.util import find_spec
 import psutil
 import pytest
 import torch
+from classifier.examples import examples
 from safetensors.torch import load_file
 
 import kohate
-from classifier.examples import examples
 from classifier.settings import TrainSettings
 from tests.distributed.work import work
 from tests.support import LABELLED, QUICK, ROOT, UNLABELED, environment, read_jsonl, set_flags

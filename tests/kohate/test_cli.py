@@ -60,7 +60,7 @@ def test_predict_keeps_every_row_and_column_in_order(tmp_path, trained, cli):
     assert all(row["prediction"] == max(row["scores"], key=row["scores"].get) for row in found)
 
 
-def test_t14_outputs_are_not_overwritten(tmp_path, trained, tiny, cli):
+def test_outputs_are_not_overwritten(tmp_path, trained, tiny, cli):
     source, taken = write_csv(tmp_path / "in.csv", [("좋아요", "clean")]), tmp_path / "taken.csv"
     taken.write_text("mine")
     for start in (["predict", trained("linear"), source], ["augment", source, "--model", tiny("bert")]):

@@ -5,6 +5,10 @@ import pytest
 import torch
 
 import kohate
+from kohate_core.fit.loop import fit
+from kohate_core.fit.objective import Objective
+from kohate_core.fit.settings import FitSettings
+from kohate_core.runtime.hardware import number_type
 from tests.pretend_gpu import pretend
 from tests.support import COMMENTS, LABELLED, QUICK, TEST, UNLABELED, read_jsonl
 
@@ -35,7 +39,7 @@ def test_the_pretend_gpu_catches_a_tensor_that_was_left_behind():
 
 def test_run(tmp_path, tiny, machine, monkeypatch):
     # The estimate times a product of a size that suits a real GPU.
-    monkeypatch.setattr("kohate.pipeline.estimate.matrix_rate", lambda bf16: 1e12)
+    monkeypatch.setattr("kohate.pipeline.estimate.matrix_rate", lambda dtype: 1e12)
     settings = settings_of("mlm.fit", "plm") | {"report.checks": False}
     metrics = kohate.run(
         LABELLED, tmp_path, unlabeled=[COMMENTS[:80]], test=TEST, model=tiny("electra"), settings=settings
@@ -70,3 +74,32 @@ def test_predict(tmp_path, scored_on_the_cpu, machine):
 def test_export(tmp_path, scored_on_the_cpu, machine):
     result = kohate.export(scored_on_the_cpu[0], tmp_path, format="transformers", check=COMMENTS[:20])
     assert result["agreement"] == 1
+
+
+def test_a_gpu_without_bf16_trains_in_fp16_and_skips_the_steps_that_overflow(tmp_path, monkeypatch):
+    with pretend("cuda", bf16=False):
+        assert number_type("auto") == torch.float16
+
+    class Steep(Objective):
+        def __init__(self):
+            super().__init__()
+            self.layer = torch.nn.Linear(1, 1, bias=False)
+
+        def forward(self, batch, progress):
+            output = self.layer(torch.ones(1, 1))
+            assert output.dtype == torch.float16
+            return 500 * (output.float() - 3).square().sum(), {}
+
+    for module in ("kohate_core.runtime.hardware", "kohate_core.fit.engine"):
+        monkeypatch.setattr(f"{module}.number_type", lambda precision: torch.float16)
+    objective = Steep()
+    fit(
+        objective,
+        lambda step, part: None,
+        150,
+        FitSettings(learning_rate=0.2),
+        work=tmp_path,
+        seed=0,
+        label="",
+    )
+    assert objective.layer.weight.item() == pytest.approx(3, abs=0.1)

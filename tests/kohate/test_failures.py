@@ -104,7 +104,7 @@ def products(out):
 
 
 @pytest.mark.parametrize("name", ["mlm", "train", "augment", "embed", "run", "study"])
-def test_t9_after_a_kill_the_same_command_gives_the_uninterrupted_result(tmp_path, start, name):
+def test_after_a_kill_the_same_command_gives_the_uninterrupted_result(tmp_path, start, name):
     process, began = start(name, tmp_path / "straight"), time.monotonic()
     assert finish(process) == 0, (tmp_path / "log").read_text()
     seconds, expected = time.monotonic() - began, products(tmp_path / "straight")

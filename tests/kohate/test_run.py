@@ -96,7 +96,7 @@ def test_an_unreachable_model_is_reported_before_any_work(tmp_path, cli):
     )
 
 
-def test_t12_test_text_is_kept_out_everywhere_and_counted(tmp_path):
+def test_test_text_is_kept_out_everywhere_and_counted(tmp_path):
     tests = [row["text"] for row in read_csv(TEST)]
     rows = [
         *(row.values() for row in read_csv(LABELLED)),
@@ -219,7 +219,7 @@ def test_a_budget_counts_validation_rows_and_the_rest_lose_their_labels():
     assert len(small.pool) == len(COMMENTS) + len(read_csv(LABELLED)) - 40
 
 
-def test_f7_rows_with_no_label_become_unlabeled_text(tmp_path):
+def test_rows_with_no_label_become_unlabeled_text(tmp_path):
     rows = [*(row.values() for row in read_csv(LABELLED)), ("라벨이 빠진 댓글", "")]
     splits = splits_of(write_csv(tmp_path / "train.csv", rows), None)
     assert (

@@ -102,7 +102,19 @@ def modernbert(folder):
     return folder
 
 
-@pytest.mark.parametrize("family", ["electra", "bert", "roberta", "roberta with pad id 0", "modernbert"])
+@pytest.mark.parametrize(
+    "family",
+    [
+        "electra",
+        "bert",
+        "roberta",
+        "roberta with pad id 0",
+        "modernbert",
+        "distilbert",
+        "deberta",
+        "deberta-v2",
+    ],
+)
 def test_an_encoder_computes_what_the_library_does(tmp_path, tiny, family):
     if family == "modernbert":
         folder = modernbert(tmp_path)

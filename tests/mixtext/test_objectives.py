@@ -47,7 +47,7 @@ class Line(LayeredModel):
 TEACHER = torch.tensor([[0.9, 0.1], [0.6, 0.4]])
 
 
-def batch_of(x, weight=0.7, teacher=TEACHER):
+def batch_of(x, weight=0.7, teacher=None):
     """Two labelled rows, and two unlabeled ones with two views each."""
     mix = Mix(0, weight, torch.tensor([3, 0, 7, 1, 2, 6, 5, 4]))
     return Batch({"x": x}, torch.eye(2, dtype=torch.bool), torch.zeros(1, 2), mix, 2, teacher)
@@ -63,7 +63,7 @@ X = torch.randn(8, 2, generator=torch.Generator().manual_seed(0))
 
 @pytest.mark.parametrize("family", FAMILIES)
 @pytest.mark.parametrize("layer", range(5))
-def test_t2_tmix_with_weight_one_is_the_librarys_forward_pass(tiny, family, layer):
+def test_tmix_with_weight_one_is_the_librarys_forward_pass(tiny, family, layer):
     network = Plm.from_pretrained(tiny(family), 2, PlmSettings()).eval()
     inputs = network.collate(COMMENTS[:9])
     mixed = Mix(layer, 1.0, torch.arange(9).roll(1)).of_hidden(network.run_to(inputs, layer))
@@ -123,7 +123,7 @@ def test_supervised_and_tmix_losses_match_torch_for_many_labels():
     ],
     ids=str,
 )
-def test_t4_every_weight_changes_the_loss(change, space):
+def test_every_weight_changes_the_loss(change, space):
     assert (
         abs(mixtext_loss(batch_of(X), space=space, **change)[1] - mixtext_loss(batch_of(X), space=space)[1])
         > 1e-5

@@ -14,28 +14,27 @@ from classifier.linear.bag import NgramBag
 from classifier.linear.regression import Regression
 from classifier.networks.base import Network
 from classifier.networks.convolution import ConvolutionBlock
+from classifier.networks.plm.reader import BATCH_CHARACTERS, WINDOW
 from classifier.networks.plm.settings import Head, PlmSettings
 from kohate_core.batching import batches_by_length
+from kohate_core.encoders.encoder import LayeredEncoder
 from kohate_core.encoders.hub import locate
 from kohate_core.encoders.loading import (
     encoder_of,
     load_config,
     load_encoder,
     quiet_transformers,
-    token_limit,
 )
+from kohate_core.encoders.token_ids import token_limit
 from kohate_core.encoders.tokens import TextTokenizer
-from kohate_core.layered import Hidden, Inputs, Stream
-from kohate_core.runtime.hardware import Precision, autocast, to_device, uses_bf16
+from kohate_core.layered import Hidden, Inputs, Stream, as_tensors
+from kohate_core.runtime.hardware import Precision, autocast, number_type, to_device
 from kohate_core.runtime.progress import progress_bar
 
 MEMORY_BYTES = 3 << 30
 # The widths and the number of each head's filters. Their maximum is not diluted by a long harmless text.
 FILTERS = {"cnn": ((3, 4, 5), 100), "max": ((1,), 192)}
 PAPER_MIX_LAYERS = (7 / 12, 9 / 12, 1.0)
-
-# A strong penalty leaves a probe's logits small. Training would bend the encoder to widen them.
-PROBE_GAIN = 2
 
 
 class _Memory(dict[str, Tensor]):
@@ -46,7 +45,7 @@ class _Memory(dict[str, Tensor]):
 
 
 class Plm(Network):
-    batch_characters = 2048
+    batch_characters = BATCH_CHARACTERS
 
     def __init__(
         self, model: Any, tokenizer: TextTokenizer, label_count: int, head: Head, dropout: float
@@ -54,7 +53,7 @@ class Plm(Network):
         super().__init__()
         self.encoder, self.tokenizer, self.head = encoder_of(model), tokenizer, head
         self.depth, self.width = self.encoder.depth, self.encoder.width
-        self.window = min(300, token_limit(model.config))
+        self.window = min(WINDOW, token_limit(model.config))
         self.head_rate = 1.0
         self.precision: Precision = "fp32"
         self.memory = _Memory()
@@ -80,11 +79,16 @@ class Plm(Network):
         model = load_encoder(folder, settings.dropout)
         network = cls(model, TextTokenizer.load(folder), label_count, settings.head, settings.dropout)
         network.head_rate, network.precision = settings.head_rate, settings.fit.precision
-        network.lowest_mix_layer = frozen = settings.frozen_layers(network.depth)
-        if frozen or not settings.train_embeddings:
-            model.requires_grad_(False)
-            network.encoder.layers[frozen:].requires_grad_(True)
+        network.freeze(settings)
         return network
+
+    def freeze(self, settings: PlmSettings) -> None:
+        """Say which layers train. Call it again if the encoder has lost some."""
+        self.depth = self.encoder.depth
+        frozen = settings.frozen_layers(self.depth)
+        self.encoder.requires_grad_(settings.train_embeddings and not frozen)
+        self.encoder.layers[frozen:].requires_grad_(True)
+        self.lowest_mix_layer = frozen if isinstance(self.encoder, LayeredEncoder) else self.depth
 
     def default_mix_layers(self) -> tuple[int, ...]:
         return tuple(
@@ -97,7 +101,7 @@ class Plm(Network):
     @torch.no_grad()
     def start_head(self, centre: np.ndarray, scale: np.ndarray, probe: Regression) -> None:
         """Set the head to a regression on the features, standardised by `centre` and `scale`."""
-        weight, bias = probe.times(PROBE_GAIN)
+        weight, bias = probe
         tensors = (self.centre, self.scale, self.output.weight, self.output.bias)
         for tensor, values in zip(tensors, (centre, scale, weight.T, bias), strict=True):
             tensor.copy_(torch.from_numpy(values))
@@ -111,17 +115,15 @@ class Plm(Network):
             states = pad_sequence(rows, batch_first=True)
             mask = torch.arange(states.shape[1]) < torch.tensor([len(row) for row in rows])[:, None]
             return {"frozen_states": states, "attention_mask": mask}
-        ids, limit = self.tokenizer.encode(texts), token_limit(self.encoder.config)
-        padded = ids.padded(np.arange(len(ids)), self.tokenizer.pad)[:, :limit]
-        return self.tokenizer.frame(padded, np.minimum(ids.lengths, limit))
+        return as_tensors(self.tokenizer.inputs(texts, token_limit(self.encoder.config)))
 
     @torch.no_grad()
     def remember(self, texts: Iterable[str]) -> None:
-        if not self.lowest_mix_layer:
+        if not 0 < self.lowest_mix_layer < self.depth:
             return
         distinct = list(dict.fromkeys(texts))
         lengths = self.tokenizer.encode(distinct).lengths + 2
-        if lengths.sum() * self.width * (2 if uses_bf16(self.precision) else 4) > MEMORY_BYTES:
+        if lengths.sum() * self.width * number_type(self.precision).itemsize > MEMORY_BYTES:
             return
         self.eval()
         for rows in progress_bar(batches_by_length(lengths, 2048), label="frozen layers", unit="batch"):

@@ -13,13 +13,13 @@ Head = Literal["mean", "first", "two-layer", "cnn", "max"]
 
 class PlmSettings(Settings):
     model: str = DEFAULT_MODEL
-    """A folder, a hub name, `name@revision` or `starter`: an ELECTRA, BERT, RoBERTa, XLM-R or ModernBERT."""
+    """A folder, hub name or `starter`: ELECTRA, BERT, RoBERTa, XLM-R, ModernBERT, DeBERTa or DistilBERT."""
     head: Head = "mean"
     """A linear layer on the mean or the first token, two layers, TextCNN's filters, or one-token filters."""
     head_rate: float = Field(0.5, gt=0)
     """The head's learning rate as a multiple of the encoder's. A high one undoes the probe."""
     probe: bool = True
-    """Start the head from a logistic regression on the untrained network's features."""
+    """Start the head from a regression on the layer that best predicts the labels, and drop those above."""
     frozen_share: float = Field(0.0, ge=0, lt=1)
     """The share of layers, from the bottom, that stay frozen. Their output is computed once."""
     train_embeddings: bool = False

@@ -4,9 +4,12 @@ from collections.abc import Sequence
 from itertools import chain
 from pathlib import Path
 
+import torch
+
 from classifier.embeddings.elmo import Elmo
 from classifier.embeddings.folder import ELMO_WEIGHTS
 from classifier.embeddings.vectors import Vectors
+from classifier.linear.hashed import inverse_frequencies
 from classifier.networks.textcnn.embedders import ElmoEmbedder, Embedder, TableEmbedder
 from classifier.networks.textcnn.network import TextCnn
 from classifier.networks.textcnn.settings import TextCnnSettings
@@ -35,7 +38,7 @@ def build_textcnn(
     pretrained = None if embedding is None else _pretrained(embedding, texts, settings.pretrained_words)
     network = TextCnn(settings, label_count, words, characters, pretrained)
     if network.ngrams:
-        network.ngrams.count_documents(texts)
+        network.ngrams.idf.copy_(torch.from_numpy(inverse_frequencies(texts, settings.ngram_buckets)))
     return network
 
 

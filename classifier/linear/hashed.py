@@ -1,0 +1,65 @@
+"""Hashed syllable and jamo n-grams, weighted as in TF-IDF. It needs no torch."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from classifier.text.words import code_points, ngram_hashes
+from kohate_core.batching import Ragged, spans
+from kohate_core.hangul import to_jamo
+
+if TYPE_CHECKING:
+    from scipy import sparse
+
+SYLLABLE_NGRAMS, JAMO_NGRAMS = range(1, 4), range(2, 6)
+MULTIPLIER = np.uint32(0x9E3779B1)
+BUCKETS = 2**18
+# Few enough that a chunk's arrays stay in the processor's cache.
+CHUNK_ROWS = 512
+
+
+def distinct_ngrams(texts: Sequence[str], buckets: int) -> Ragged:
+    """The buckets of each text, once each, so that a run of ㅋ does not drown the rest."""
+    padded = [f" {text.lower()} " for text in texts]
+    # 32-bit keys sort twice as fast.
+    firsts = (np.arange(len(texts) + 1) * buckets).astype(np.min_scalar_type(len(texts) * buckets))
+    keys = []
+    for points, sizes in (
+        (code_points(padded), SYLLABLE_NGRAMS),
+        (code_points(list(map(to_jamo, padded))), JAMO_NGRAMS),
+    ):
+        bases = np.repeat(firsts[:-1], points.lengths)
+        for hashes, whole in ngram_hashes(points, sizes, MULTIPLIER, 15):
+            keys.append((bases + (hashes.astype(np.int64) * buckets >> 32).astype(firsts.dtype))[whole])
+    ordered = np.sort(np.concatenate(keys))
+    distinct = ordered[np.append(True, ordered[1:] != ordered[:-1])]
+    counts = np.diff(np.searchsorted(distinct, firsts))
+    return Ragged((distinct - np.repeat(firsts[:-1], counts)).astype(np.int64), counts)
+
+
+def ngram_inputs(texts: Sequence[str], buckets: int) -> dict[str, np.ndarray]:
+    """What an `NgramBag` reads."""
+    ngrams = distinct_ngrams(texts, buckets)
+    return {"ngram_rows": ngrams.values, "ngram_sizes": ngrams.lengths}
+
+
+def inverse_frequencies(texts: Sequence[str], buckets: int = BUCKETS) -> np.ndarray:
+    counts = np.zeros(buckets)
+    for start, stop in spans(len(texts), CHUNK_ROWS):
+        counts += np.bincount(distinct_ngrams(texts[start:stop], buckets).values, minlength=buckets)
+    return (np.log((1 + len(texts)) / (1 + counts)) + 1).astype(np.float32)
+
+
+def ngram_matrix(texts: Sequence[str], idf: np.ndarray) -> "sparse.csr_array":
+    """`[texts, buckets]`, with rows of length 1."""
+    from scipy import sparse
+
+    chunks = [sparse.csr_array((0, len(idf)), dtype=np.float32)]
+    for start, stop in spans(len(texts), CHUNK_ROWS):
+        ngrams = distinct_ngrams(texts[start:stop], len(idf))
+        values = idf[ngrams.values]
+        values /= np.repeat(np.sqrt(np.add.reduceat(values**2, ngrams.starts)), ngrams.lengths)
+        places = ngrams.values.astype(np.int32), np.r_[ngrams.starts, len(values)].astype(np.int32)
+        chunks.append(sparse.csr_array((values, *places), (len(ngrams), len(idf))))
+    return sparse.vstack(chunks, format="csr")

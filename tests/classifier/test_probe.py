@@ -1,0 +1,55 @@
+"""What the labels settle about an encoder: which of its layers to keep, and how far to trust it."""
+
+import numpy as np
+import pytest
+import torch
+import transformers
+
+import kohate
+from kohate import Classifier
+from kohate.pipeline.materials import Lesson
+from kohate_core.labels import Labelled, LabelSpace
+from tests.support import COMMENTS, LABELLED, QUICK, UNLABELED, tiny_model, write_csv
+
+
+def test_layers_that_lose_the_labels_are_dropped(tmp_path):
+    folder = tiny_model(tmp_path / "encoder", "bert", layers=6)
+    model = transformers.AutoModelForMaskedLM.from_pretrained(folder).requires_grad_(False)
+    for layer in model.bert.encoder.layer[:4]:
+        layer.attention.output.dense.weight.zero_()
+        layer.output.dense.weight.zero_()
+    # From the fifth layer on, every token has the same state.
+    model.bert.encoder.layer[4].output.LayerNorm.weight.zero_()
+    model.save_pretrained(folder)
+    rows = [(text + " 사과 사과" * (n % 2), ("a", "b")[n % 2]) for n, text in enumerate(COMMENTS[:80])]
+    train, settings = write_csv(tmp_path / "train.csv", rows), QUICK | {"train.blend": 0}
+    kohate.train(train, tmp_path / "model", model=folder, settings=settings)
+    trained = Classifier.load(tmp_path / "model")
+    assert trained.scorer.network.depth == 4
+    assert (
+        np.mean([p.label == "b" for p in trained.predict([f"{t} 사과 사과" for t in COMMENTS[100:140]])])
+        > 0.8
+    )
+
+
+def test_a_teacher_that_the_probe_far_outdoes_has_a_small_vote():
+    random, targets = np.random.default_rng(0), np.eye(2, dtype=bool)[np.arange(400) % 2]
+    rows = Labelled([""] * 400, targets, LabelSpace(("a", "b")), np.arange(400))
+    good, poor = (targets + random.normal(0, noise, targets.shape) for noise in (0.3, 3))
+    led_by_probe = Lesson(rows, poor, poor, poor).beside(good, good, good)
+    assert led_by_probe.weight < 0.1 and Lesson(rows, good, good, good).beside(poor, poor, poor).weight == 1
+    assert (led_by_probe.on_pool.argmax(1) == targets.argmax(1)).mean() > 0.95
+
+
+@pytest.mark.parametrize("family", ["distilbert", "deberta-v2"])
+def test_an_encoder_that_the_library_runs_goes_through_every_stage(tmp_path, tiny, family):
+    settings = QUICK | {"run.min_masked_accuracy": 0, "run.keep": "trained", "report.checks": False}
+    settings |= {"plm.pool_rows": 60, "plm.fit.precision": "auto", "plm.fit.learning_rate": 1e-2}
+    kohate.run(LABELLED, tmp_path, unlabeled=UNLABELED, model=tiny(family), settings=settings)
+    model = Classifier.load(tmp_path)
+    before = transformers.AutoModel.from_pretrained(tmp_path / "mlm").state_dict()
+    after = model.scorer.network.network.encoder.model.state_dict()
+    assert "MixText" in model.record["description"]
+    assert not all(torch.equal(before[name], weight) for name, weight in after.items())
+    together = model.probabilities(COMMENTS[:8])
+    np.testing.assert_allclose(model.probabilities(COMMENTS[:1]), together[:1], atol=1e-4)
