@@ -46,7 +46,10 @@ def _parts(text: str, window: int, manifest: Manifest) -> tuple[list[str], list[
     # The text is cut before it is normalised, which would remove its line breaks.
     readable = strip_markup(text) if manifest.normalisation == "undisguise-2" else text
     pieces = sentences(nfc(readable), manifest.posts.run_on, window)
-    return whole, [] if whole and len(pieces) == 1 else [normalise(piece)[:window] for piece in pieces]
+    if whole and len(pieces) == 1:
+        return whole, []
+    # Most comments have nothing to undo, and then nor have their sentences.
+    return whole, pieces if plain == text else [normalise(piece)[:window] for piece in pieces]
 
 
 def _worst(logits: np.ndarray, sizes: np.ndarray, space: LabelSpace) -> np.ndarray:

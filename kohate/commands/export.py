@@ -45,7 +45,7 @@ def export(
         check: comments to compare the two on, in place of the bundled sample.
         overwrite: replace what `export` wrote in `out` from another model.
     """
-    source = Classifier.load(getattr(model, "folder", model), precision="fp32")
+    source = Classifier.load(model.folder if isinstance(model, Classifier) else model, precision="fp32")
     if source.manifest.runtime != "native":
         raise KohateError(f"{model} is already an export. Export the model that it came from.")
     if format not in ("onnx", "transformers") or (int8 and format != "onnx"):

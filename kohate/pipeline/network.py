@@ -155,7 +155,7 @@ def _views(
     labelled: Labelled, splits: Splits, materials: Materials, config: Config, normalise: Callable[[str], str]
 ) -> dict[str, list[str]]:
     """Normalised views by their normalised source. One that has turned into held-out text is dropped."""
-    chance, views = random.Random(config.seed), defaultdict(list)
+    chance, views = random.Random(config.seed), defaultdict[str, list[str]](list)
     held_out = {"", *(duplicate_key(normalise(text)) for text in splits.held_out_texts())}
     # Rows of every class are disguised, or the disguise itself would become the sign of abuse.
     disguises = ((text, [disguised(text, chance)]) for text in labelled.texts * config.train.disguised_views)

@@ -39,7 +39,7 @@ class TokenIds:
         """A tokenizer that kohate saved, read without importing transformers, which takes seconds."""
         backend = Tokenizer.from_str((folder / "tokenizer.json").read_text(encoding="utf-8"))
         config = json.loads((folder / "tokenizer_config.json").read_bytes())
-        roles = {role: backend.token_to_id(config[f"{role}_token"]) for role in ROLES}
+        roles: dict[str, Any] = {role: backend.token_to_id(config[f"{role}_token"]) for role in ROLES}
         return TokenIds(backend, roles, roles.values())
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:

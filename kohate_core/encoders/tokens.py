@@ -12,7 +12,7 @@ from kohate_core.encoders.token_ids import ROLES, TokenIds
 from kohate_core.errors import KohateError
 from kohate_core.layered import Inputs, as_tensors
 
-CHECKED_ROWS, CHECKED_CHARACTERS = 500, 300
+CHECKED_ROWS, CHECKED_CHARACTERS, FEWEST_CHARACTERS = 500, 300, 100
 
 
 class TextTokenizer(TokenIds):
@@ -49,7 +49,8 @@ def check_tokenizer(folder: Path, texts: Sequence[str]) -> None:
     # Counted in characters, since one unknown token stands for a whole word.
     widths = offsets[:, 1] - offsets[:, 0]
     share = widths[ids.values == tokenizer.unknown].sum() / max(widths.sum(), 1)
-    if share <= 0.5:
+    # A few odd comments, such as emoji alone, say nothing about the model.
+    if share <= 0.5 or widths.sum() < FEWEST_CHARACTERS:
         return
     normalizer = tokenizer.backend.normalizer
     if normalizer and "가" in tokenizer.backend.get_vocab() and "가" not in normalizer.normalize_str("가"):

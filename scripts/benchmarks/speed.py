@@ -1,6 +1,6 @@
-"""kohate beside stock transformers, on the same comments, batch size and model.
+"""kohate beside stock transformers and ONNX Runtime, on the same comments, batch size and model.
 
-    python scripts/benchmarks/speed.py --shape DIR [--textcnn MODEL] [--only mlm,augment]
+    python scripts/benchmarks/speed.py --shape DIR [--only mlm,augment]
 
 DIR holds KcELECTRA's config.json and vocabulary. Its weights do not affect the time, and are made up.
 Each side runs in a process of its own, so that its peak memory is its own.
@@ -20,9 +20,15 @@ import torch
 from transformers import AutoConfig, AutoModelForMaskedLM, AutoTokenizer
 
 from kohate.pipeline.estimate import matrix_rate
-from kohate_core.runtime.hardware import uses_bf16
+from kohate_core.runtime.hardware import number_type
 
-XLMR = "FacebookAI/xlm-roberta-base"
+CASES = {
+    "mlm": "Masked-LM training",
+    "mixtext": "MixText steps",
+    "augment": "Augmentation",
+    "predict": "Prediction, each comment read once",
+    "posts": "Prediction, with each sentence read too",
+}
 COMPILABLE = ("mlm", "augment", "predict")
 
 
@@ -34,7 +40,9 @@ def measure(case: str, side: str, model: str, compiled: bool = False) -> dict[st
     done = subprocess.run(command, env=environment, capture_output=True, text=True)
     if done.returncode:
         sys.exit(done.stderr)
-    return json.loads(done.stdout.splitlines()[-1])
+    *remarks, result = done.stdout.splitlines()
+    print(*(line for line in remarks if line.startswith("Fused")), end="", file=sys.stderr)
+    return json.loads(result)
 
 
 def child(case: str, side: str, model: str) -> None:
@@ -49,55 +57,42 @@ def child(case: str, side: str, model: str) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--shape", default="beomi/KcELECTRA-base")
-    parser.add_argument("--textcnn", help="a trained TextCNN's folder")
-    parser.add_argument("--only", default="mlm,augment,mixtext,predict,textcnn,tenth,corpus")
+    parser.add_argument("--only", default=",".join(CASES))
     parser.add_argument("--compile", action="store_true", help="also time baselines under torch.compile")
+    parser.add_argument("--without", nargs="*", default=[], choices=["baseline", "onnx"])
     parser.add_argument("--child", nargs=3, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if arguments.child:
         return child(*arguments.child)
 
-    rate = matrix_rate(uses_bf16("auto"))
+    rate = matrix_rate(number_type("auto"))
     where = (
-        torch.cuda.get_device_name()
-        if torch.cuda.is_available()
-        else f"{torch.get_num_threads()} CPU threads"
+        torch.cuda.get_device_name() if torch.cuda.is_available() else f"{torch.get_num_threads()} threads"
     )
+    print(f"{where}, {number_type('auto')} matrix products at {rate / 1e9:,.0f} GFLOP/s\n")
     print(
-        f"{where}, {'bf16' if uses_bf16('auto') else 'fp32'} matrix products at {rate / 1e9:,.0f} GFLOP/s\n"
+        "| Work | Side | Comments/s | kohate's ratio to it | Peak GB | Of the matrix rate |\n"
+        + "|---" * 6
+        + "|"
     )
-    print("| Work | Comments/s | Baseline's | Ratio | Peak GB | Baseline's | Of the matrix rate | Compiled |")
-    print("|---" * 8 + "|")
     with tempfile.TemporaryDirectory() as shaped:
         AutoModelForMaskedLM.from_config(AutoConfig.from_pretrained(arguments.shape)).save_pretrained(shaped)
         AutoTokenizer.from_pretrained(arguments.shape).save_pretrained(shaped)
-        for case, title, model in (
-            ("mlm", "Masked-LM training", shaped),
-            ("augment", "Augmentation, KcELECTRA's shape", shaped),
-            ("augment", "Augmentation, XLM-R", XLMR),
-            ("mixtext", "MixText steps", shaped),
-            ("predict", "PLM prediction", shaped),
-            ("textcnn", "TextCNN prediction, file to file", arguments.textcnn),
-            ("tenth", "Reading and deduplicating, a tenth of NSMC", "-"),
-            ("corpus", "Reading and deduplicating, all of NSMC", "-"),
-        ):
-            if case not in arguments.only.split(",") or not model:
-                continue
-            ours = measure(case, "kohate", model)
-            cells = [f"{ours['comments'] / ours['seconds']:,.1f}", "", "", f"{ours['gigabytes']:.1f}", "", ""]
-            if hasattr(speed_cases, f"{case}_baseline"):
-                theirs = measure(case, "baseline", model)
-                cells[1:3] = (
-                    f"{theirs['comments'] / theirs['seconds']:,.1f}",
-                    f"{theirs['seconds'] / ours['seconds']:.2f}×",
+        for case in arguments.only.split(","):
+            sides = [
+                side for side in ("kohate", "baseline", "onnx") if hasattr(speed_cases, f"{case}_{side}")
+            ]
+            results = {side: measure(case, side, shaped) for side in sides if side not in arguments.without}
+            if arguments.compile and case in COMPILABLE:
+                results["compiled baseline"] = measure(case, "baseline", shaped, compiled=True)
+            for side, each in results.items():
+                speed, ratio = (
+                    each["comments"] / each["seconds"],
+                    each["seconds"] / results["kohate"]["seconds"],
                 )
-                cells[4:] = f"{theirs['gigabytes']:.1f}", f"{ours['operations'] / ours['seconds'] / rate:.0%}"
-            cells.append("")
-            if arguments.compile and case in COMPILABLE and model != XLMR:
-                theirs = measure(case, "baseline", model, compiled=True)
-                speed, ratio = theirs["comments"] / theirs["seconds"], theirs["seconds"] / ours["seconds"]
-                cells[-1] = f"{speed:,.1f}, {ratio:.2f}×"
-            print(f"| {title} | {' | '.join(cells)} |", flush=True)
+                share = f"{each['operations'] / each['seconds'] / rate:.0%}" * bool(each["operations"])
+                cells = CASES[case], side, f"{speed:,.1f}", f"{ratio:.2f}×", f"{each['gigabytes']:.1f}", share
+                print(f"| {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,11 +1,9 @@
-"""Both sides of each row of speed.py. Loading a model is not timed, except where a row says file to file."""
+"""Each side of each row of speed.py. Loading a model is not timed."""
 
 import os
-import subprocess
-import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,11 +13,11 @@ import numpy as np
 
 import kohate
 from kohate.data import load_task
-from kohate_core.corpus import DataSettings, clean_texts, read_table
+from kohate_core.corpus import clean_texts
 
-MLM_BATCH, MLM_STEPS = 64, 16
+MLM_BATCH, MLM_STEPS = 64, 8
 MIX_BATCH, MIX_STEPS, MIX_LAYER = 8, 6, 9
-ROWS = 1500
+ROWS = 1000
 COMPILED = bool(os.environ.get("COMPILE_BASELINE"))
 
 
@@ -49,13 +47,11 @@ def counting() -> Iterator[list[float]]:
         yield total
 
 
-def timed(work: Callable[[list[str]], Any], texts: list[str], counted: bool = False) -> Timing:
-    """Only kohate's side is counted: the hook would make a compiled baseline compile again."""
+def timed(work: Callable[[list[str]], Any], texts: list[str]) -> Timing:
     work(texts[:100])
-    with counting() if counted else nullcontext([0.0]) as operations:
-        started = time.perf_counter()
-        work(texts)
-        return Timing(len(texts), time.perf_counter() - started, operations[0])
+    started = time.perf_counter()
+    work(texts)
+    return Timing(len(texts), time.perf_counter() - started)
 
 
 def timed_steps(train: Callable[[], Any], rows: int, steps: int) -> Timing:
@@ -90,7 +86,7 @@ def mlm_baseline(model: str, scratch: Path) -> Timing:
     import torch
     import transformers
 
-    from kohate_core.runtime.hardware import uses_bf16
+    from kohate_core.runtime.hardware import number_type
 
     tokenizer = transformers.AutoTokenizer.from_pretrained(model)
     rows = sorted(
@@ -114,7 +110,7 @@ def mlm_baseline(model: str, scratch: Path) -> Timing:
             scratch,
             per_device_train_batch_size=MLM_BATCH,
             num_train_epochs=1,
-            bf16=uses_bf16("auto"),
+            bf16=number_type("auto") == torch.bfloat16,
             use_cpu=not torch.cuda.is_available(),
             optim="adamw_torch_fused",
             train_sampling_strategy="sequential",
@@ -132,15 +128,14 @@ def augment_kohate(model: str, scratch: Path) -> Timing:
     """One view with every default filter and label safety. Random weights offer nothing above the floors."""
     floors = {"min_probability": 0, "min_fragment_probability": 0} if Path(model).exists() else {}
     augmenter = kohate.Augmenter.from_pretrained(model, views=1, labelled=load_task("beep").train, **floors)
-    return timed(augmenter, comments(ROWS), counted=True)
+    return timed(augmenter, comments(ROWS))
 
 
 def _for_inference(auto_class: Any, model: str) -> Any:
-    import torch
 
-    from kohate_core.runtime.hardware import device, uses_bf16
+    from kohate_core.runtime.hardware import device, number_type
 
-    network = auto_class.from_pretrained(model, dtype=torch.bfloat16 if uses_bf16("auto") else None)
+    network = auto_class.from_pretrained(model, dtype=number_type("auto"))
     for layer in network.base_model.encoder.layer if COMPILED else ():
         layer.compile(dynamic=True)
     return network.to(device()).eval()
@@ -235,10 +230,55 @@ def mixtext_baseline(model: str, scratch: Path) -> Timing:
     return Timing(7 * MIX_BATCH * MIX_STEPS, time.perf_counter() - started)
 
 
+def _classifier(model: str, scratch: Path) -> kohate.Classifier:
+    settings = {"plm.fit.max_steps": 1, "plm.probe": False, "train.blend": 0, "plm.pool_rows": 1}
+    labelled = load_task("beep").train.arrow.slice(0, 40)
+    kohate.train(labelled, scratch, model=model, settings=settings)
+    return kohate.Classifier.load(scratch)
+
+
 def predict_kohate(model: str, scratch: Path) -> Timing:
-    settings = {"plm.fit.max_steps": 1, "plm.probe": False}
-    kohate.train("beep", scratch, model=model, method="supervised", labels_per_class=8, settings=settings)
-    return timed(kohate.Classifier.load(scratch).predict, comments(ROWS), counted=True)
+    """Each comment is read once, as the peers read it."""
+    return timed(_classifier(model, scratch).scorer.logits, comments(ROWS))
+
+
+def posts_kohate(model: str, scratch: Path) -> Timing:
+    """`Classifier.predict`, which also reads each sentence of a comment."""
+    return timed(_classifier(model, scratch).predict, comments(ROWS))
+
+
+def _sorted_batches(tokenizer: Any, texts: list[str]) -> Iterator[Any]:
+    rows = sorted(tokenizer(texts, truncation=True, max_length=512)["input_ids"], key=len)
+    for start in range(0, len(rows), 32):
+        yield tokenizer.pad({"input_ids": rows[start : start + 32]}, return_tensors="np")
+
+
+def predict_onnx(model: str, scratch: Path) -> Timing:
+    import transformers
+    from onnx_peer import int8_session
+
+    tokenizer = transformers.AutoTokenizer.from_pretrained(model)
+    logits = int8_session(transformers.AutoModelForSequenceClassification, model, scratch)
+    return timed(lambda texts: list(map(logits, _sorted_batches(tokenizer, texts))), comments(ROWS))
+
+
+def augment_onnx(model: str, scratch: Path) -> Timing:
+    """The bare loop of `augment_baseline`."""
+    import transformers
+    from onnx_peer import int8_session
+
+    tokenizer, random = transformers.AutoTokenizer.from_pretrained(model), np.random.default_rng(0)
+    logits = int8_session(transformers.AutoModelForMaskedLM, model, scratch)
+
+    def fill(texts: list[str]) -> None:
+        for batch in _sorted_batches(tokenizer, texts):
+            ids = batch["input_ids"]
+            masked = (random.random(ids.shape) < 0.1) & (batch["attention_mask"] > 0)
+            ids[masked] = tokenizer.mask_token_id
+            ids[masked] = logits(batch)[masked].argmax(-1)
+            tokenizer.batch_decode(ids, skip_special_tokens=True)
+
+    return timed(fill, comments(ROWS))
 
 
 def predict_baseline(model: str, scratch: Path) -> Timing:
@@ -250,32 +290,3 @@ def predict_baseline(model: str, scratch: Path) -> Timing:
     return timed(
         lambda texts: pipeline(sorted(texts, key=len), batch_size=32, truncation=True), comments(ROWS)
     )
-
-
-def _nsmc_file(scratch: Path, share: float) -> tuple[Path, int]:
-    texts = load_task("nsmc").unlabeled[0].texts
-    count, path = round(share * len(texts)), scratch / "reviews.txt"
-    with path.open("w", encoding="utf-8") as file:
-        file.writelines(f"{text}\n" for text in islice(texts, count))
-    return path, count
-
-
-def textcnn_kohate(model: str, scratch: Path) -> Timing:
-    """The whole command, start-up included."""
-    path, count = _nsmc_file(scratch, 0.5)
-    started = time.perf_counter()
-    subprocess.run(
-        [sys.executable, "-m", "kohate", "predict", model, path, "--out", scratch / "out.csv"], check=True
-    )
-    return Timing(count, time.perf_counter() - started)
-
-
-def corpus_kohate(model: str, scratch: Path, share: float = 1.0) -> Timing:
-    path, count = _nsmc_file(scratch, share)
-    started = time.perf_counter()
-    clean_texts([read_table(path, DataSettings()).texts])
-    return Timing(count, time.perf_counter() - started)
-
-
-def tenth_kohate(model: str, scratch: Path) -> Timing:
-    return corpus_kohate(model, scratch, 0.1)

@@ -16,7 +16,7 @@ from tests.support import COMMENTS, FAMILIES, LABELLED, QUICK, UNLABELED, read_c
 KINDS = ("linear", "teacher", "textcnn", *FAMILIES)
 LONGER = QUICK | {
     "textcnn.fit.max_steps": 60,
-    "plm.fit.max_steps": 60,
+    "plm.fit.max_steps": 90,
     "plm.fit.learning_rate": 3e-3,
     "plm.head_rate": 1,
 }

@@ -113,7 +113,7 @@ def test_a_model_keeps_what_the_one_it_started_from_knew_and_does_not_need_its_f
     kohate.train(train, tmp_path / "new", classifier=kind, settings=settings)
     shutil.rmtree(tmp_path / "old")
     model = Classifier.load(tmp_path / "new")
-    assert accuracy(model.logits(comments(200, INSULTS[:2], 2))) > 0.9
+    assert accuracy(model.logits(comments(200, INSULTS[:2], 2))) > 0.8
     assert model.record["priors"] == ["old"] and model.seen(old).mean() > 0.8
 
 

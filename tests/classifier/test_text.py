@@ -41,7 +41,8 @@ def test_identity_sentences_are_clean_grammatical_and_not_those_of_the_check():
     )
     assert not any(wrong in text for text in added for wrong in ("{", "무슬림가 ", "여자이 ", "난민를 "))
     checks = "".join(file.read_text(encoding="utf-8") for file in bundled("checks").iterdir())
-    assert not any(" ".join(text.split()[-3:]) in checks for text in added)
+    whole = [text for text in added if not text.endswith(tuple(COMMENTS))]
+    assert len(whole) > 200 and not any(" ".join(text.split()[-3:]) in checks for text in whole)
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,7 @@ from classifier.embeddings.elmo import Elmo, ElmoShape
 from classifier.embeddings.subwords import Subwords
 from classifier.embeddings.vectors import Vectors
 from classifier.linear.bag import GAIN, NgramBag
+from classifier.linear.hashed import inverse_frequencies
 from classifier.networks.textcnn.build import build_textcnn
 from classifier.networks.textcnn.network import MaxNormLinear, TextCnn
 from classifier.networks.textcnn.settings import KIM, TextCnnSettings
@@ -172,7 +173,7 @@ def test_the_ngram_path_weighs_as_scikit_learn_does(texts):
 
     expected = TfidfVectorizer(analyzer=ngrams, binary=True).fit_transform(texts).sum(axis=1)
     bag = NgramBag(2**19, 1)
-    bag.count_documents(texts)
+    bag.idf.copy_(torch.from_numpy(inverse_frequencies(texts, bag.buckets)))
     torch.nn.init.constant_(bag.weight, 1 / GAIN)
     np.testing.assert_allclose(bag(bag.collate(texts)).detach(), expected, rtol=1e-4)
 

@@ -90,7 +90,7 @@ def test_augment_shows_the_edits_of_a_comment_but_not_of_a_missing_file(tiny, cl
 
 
 def test_the_augmentation_report_counts_and_escapes(tmp_path, tiny, cli):
-    rows = [(f"{row['text']} <script>x</script>", row["label"]) for row in read_csv(LABELLED)]
+    rows = [(f"{row['text']} <script>", row["label"]) for row in read_csv(LABELLED)]
     files = (
         write_csv(tmp_path / "in.csv", rows),
         "--out",

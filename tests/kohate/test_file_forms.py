@@ -109,7 +109,9 @@ def through(cli, tiny, trained):
             "suggest": (["suggest", model, "--train", file, "--out", rows], "to_do"),
             "inspect": (["data", "inspect", file, "--model", tiny("bert")], None),
         }[name]
-        code, shown, log = cli(*arguments, *set_flags(QUICK | {"report.checks": False}))
+        settings = QUICK if name in ("train", "run", "mlm", "embed") else {}
+        settings = settings | ({"report.checks": False} if name in ("run", "evaluate") else {})
+        code, shown, log = cli(*arguments, *set_flags(settings))
         if code or product is None:
             return (
                 code,

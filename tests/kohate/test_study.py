@@ -100,7 +100,7 @@ def test_a_method_may_not_draw_its_own_labels(tmp_path):
 
 def test_a_prior_that_has_read_the_task_is_refused_unless_the_spec_says_none(tmp_path, trained):
     changes = {"methods": {"teacher": {"train.classifier": "teacher"}}, "settings": {}, "seeds": [0]}
-    with pytest.raises(KohateError, match='was trained on 9.% of .*start_from = "none"'):
+    with pytest.raises(KohateError, match=r'was trained on 9.% of .*start_from = "none"'):
         kohate.study(write_spec(tmp_path, start_from=str(trained("linear")), **changes), tmp_path / "out")
     assert not kohate.study(write_spec(tmp_path, start_from="none", **changes), tmp_path / "out")["failed"]
 

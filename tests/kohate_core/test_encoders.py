@@ -139,9 +139,9 @@ def test_a_variant_that_kohate_would_run_wrongly_is_refused(tmp_path, tiny):
 
 def test_a_tokenizer_that_cannot_read_the_text_is_refused_with_the_likely_cause(tmp_path, tiny):
     check_tokenizer(tiny("bert"), COMMENTS)
-    check_tokenizer(tiny("bert"), [])
+    check_tokenizer(tiny("bert"), ["🫠🫠"])
     with pytest.raises(KohateError, match="another language"):
-        check_tokenizer(tiny("bert"), ["это совсем другой язык!"])
+        check_tokenizer(tiny("bert"), ["это совсем другой язык!"] * 9)
     vocabulary = TextTokenizer.load(tiny("bert")).pretrained.get_vocab()
     (tmp_path / "vocab.txt").write_text("\n".join(sorted(vocabulary, key=vocabulary.get)), encoding="utf-8")
     shutil.copy(tiny("bert") / "config.json", tmp_path)

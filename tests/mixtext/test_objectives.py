@@ -44,9 +44,6 @@ class Line(LayeredModel):
         return self.output(hidden[0].states[:, 0])
 
 
-TEACHER = torch.tensor([[0.9, 0.1], [0.6, 0.4]])
-
-
 def batch_of(x, weight=0.7, teacher=None):
     """Two labelled rows, and two unlabeled ones with two views each."""
     mix = Mix(0, weight, torch.tensor([3, 0, 7, 1, 2, 6, 5, 4]))
