@@ -26,8 +26,8 @@ class PostScoring(BaseModel):
 
     run_on: int = 40
     """Unpunctuated text longer than this is also cut at Korean sentence endings."""
-    allowance: float = 0.0
-    """What a long post's worst sentence is forgiven, in log odds, each time the sentences double."""
+    allowance: float = 0.006
+    """What a part of a long post is forgiven, in log odds a character, each time the sentences double."""
 
 
 class Manifest(BaseModel):

@@ -78,7 +78,7 @@ class Classifier:
 
     @classmethod
     def from_pretrained(cls, name: str | Path, precision: Precision = "auto") -> Self:
-        """As `load`, but `name` may also be `owner/model[@revision]` on the Hugging Face Hub."""
+        """As `load`, with the same `precision`, but `name` may also be `owner/model[@revision]` on the Hub."""
         return cls.load(_local_copy(name), precision)
 
     @classmethod
@@ -104,7 +104,7 @@ class Classifier:
         mask: bool = False,
         rules: RulesSource | None = None,
     ) -> Any:
-        """A list with one `Prediction` for each text. A single string counts as one text.
+        """A list with one `Prediction` for each of `texts`. A single string counts as one text.
 
         A Series or a DataFrame gives a DataFrame with the same index. `explain` adds the spans that caused
         each flag, and `mask` the text with them starred. `rules` are phrases to block, review or allow:

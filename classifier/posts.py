@@ -1,7 +1,8 @@
 """A comment is as abusive as its worst part, so that harmless filler cannot bury one abusive line.
 
 The whole text and each of its sentences are scored, and the highest counts. Among many harmless sentences
-one will look bad by chance, so the sentences of a long post get an allowance that grows with their number.
+one will look bad by chance, so the parts of a long post get an allowance that grows with their number. It grows
+with a part's length too: a long part is often pieces of two remarks, and an insult is usually short.
 """
 
 from collections.abc import Sequence
@@ -18,7 +19,7 @@ from kohate_core.labels import LabelSpace
 
 NEW_MODELS = PostScoring(run_on=0)
 # A post with up to this many sentences gets no allowance.
-FEW_SENTENCES = 8
+FEW_SENTENCES = 4
 
 
 def post_logits(texts: Sequence[str], scorer: Scorer, manifest: Manifest) -> np.ndarray:
@@ -29,7 +30,7 @@ def post_logits(texts: Sequence[str], scorer: Scorer, manifest: Manifest) -> np.
         whole, pieces = _parts(text, scorer.window, manifest)
         places += [numbers.setdefault(part, len(numbers)) for part in (*whole, *pieces)]
         doublings = np.log2(len(pieces) / FEW_SENTENCES) if len(pieces) > FEW_SENTENCES else 0.0
-        allowances += [0.0] * len(whole) + [manifest.posts.allowance * doublings] * len(pieces)
+        allowances += [manifest.posts.allowance * doublings * len(part) for part in (*whole, *pieces)]
         sizes.append(len(whole) + len(pieces))
     space = manifest.space
     logits = scorer.logits(list(numbers))[places, : len(space.names)]

@@ -47,9 +47,16 @@ class Augmenter:
         label_column: str | Sequence[str] = (),
         **settings: Any,
     ) -> Self:
-        """`settings` are those of the `augment` group. Label safety is learnt from `labelled`, a corpus.
+        """An augmenter that fills with `model`.
 
-        `judge` is a model folder, or any function from texts to `[texts, labels]` probabilities.
+        Args:
+            model: a masked LM: a folder, a hub name or `starter`.
+            labelled: labelled comments, from which it learns which words carry a label and must stay.
+            judge: a model folder, or any function from texts to `[texts, labels]` probabilities.
+            seed: decides which tokens are masked.
+            text_column: the column of `labelled` that holds the comments, if its name is unusual.
+            label_column: likewise for its labels.
+            settings: any of the `augment` group, such as `views=3`.
         """
         data = DataSettings().updated({"text_column": text_column, "label_column": label_column})
         rows = None if labelled is None else read_labels(read_table(labelled, data), data)
@@ -80,7 +87,10 @@ class Augmenter:
     def views(
         self, texts: str | Iterable[str], labels: Iterable[Any] | None = None, explain: bool = False
     ) -> list[list[View]]:
-        """Each text's views with their edits. With `explain`, they also hold the model's candidates."""
+        """The views of each of `texts`, with their edits. With `explain`, they hold the candidates too.
+
+        `labels` has a label or a list of them for each text. A text with none is protected for every label.
+        """
         rows = checked_texts(texts)
         targets = None if labels is None else self._targets(list(labels), len(rows))
         return [

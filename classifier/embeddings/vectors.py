@@ -84,11 +84,11 @@ class Vectors:
         return means
 
     def neighbours(self, word: str, count: int = 10) -> list[tuple[str, float]]:
-        """The nearest words, with their cosines."""
+        """The `count` words nearest to `word`, with their cosines."""
         return self._nearest([word], [1], count)
 
     def analogy(self, a: str, b: str, c: str, count: int = 10) -> list[tuple[str, float]]:
-        """`a` is to `b` as `c` is to these."""
+        """`a` is to `b` as `c` is to these `count` words."""
         return self._nearest([a, b, c], [-1, 1, 1], count)
 
     def _nearest(self, asked: list[str], signs: list[int], count: int) -> list[tuple[str, float]]:

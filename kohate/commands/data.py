@@ -15,7 +15,7 @@ __all__ = ["analogy", "fetch", "inspect", "neighbours"]
 
 
 def inspect(source: Source, *, model: str | Path | None = None, **options: Unpack[Options]) -> dict[str, Any]:
-    """Rows, classes, lengths, duplicates, conflicting labels, and the unknown-token rate of `model`."""
+    """The rows, classes, lengths and duplicates of `source`, and how much of it `model` cannot read."""
     config = resolve(options, {"plm.model": model}, uses=("data", "plm.model"))
     table = one_table(source, config.data)
     try:
@@ -33,14 +33,14 @@ def inspect(source: Source, *, model: str | Path | None = None, **options: Unpac
 
 
 def neighbours(vectors: str | Path, word: str, count: int = 10) -> list[tuple[str, float]]:
-    """The words nearest to `word`, with their cosines."""
+    """The `count` words nearest to `word`, with their cosines. `vectors` is a folder or a vector file."""
     from classifier.embeddings.vectors import Vectors
 
     return Vectors.load(vectors).neighbours(word, count)
 
 
 def analogy(vectors: str | Path, a: str, b: str, c: str, count: int = 10) -> list[tuple[str, float]]:
-    """`a` is to `b` as `c` is to these words."""
+    """`a` is to `b` as `c` is to these `count` words. `vectors` is a folder or a vector file."""
     from classifier.embeddings.vectors import Vectors
 
     return Vectors.load(vectors).analogy(a, b, c, count)

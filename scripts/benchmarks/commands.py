@@ -1,6 +1,6 @@
 """Wall time and peak memory of every command, on one comment, on a thousand, and on a large input.
 
-    python scripts/benchmarks/commands.py --plm MODEL --filler MASKED_LM [--only predict,augment]
+    python scripts/benchmarks/commands.py [--plm MODEL] [--only predict,augment]
 
 The last column is the command's Python function on the thousand, in a process that has done its imports.
 """
@@ -32,10 +32,11 @@ class Work(NamedTuple):
     function: Callable[[str, str], Any]
 
 
-def works(plm: str, filler: str) -> list[Work]:
-    raw, labelled = ("one.csv", "thousand.csv", "nsmc"), (None, "thousand.csv", "badclean")
+def works(plm: str | None) -> list[Work]:
+    raw, labelled = ("one.csv", "thousand.csv", "raw.csv"), (None, "thousand.csv", "badclean")
     small, scored = (*raw[:2], None), ("one.csv", "held.csv", "kmhas")
-    models = {"linear": ("linear", raw), "TextCNN": ("textcnn", raw), "PLM": (plm, small)}
+    models = {"starter": ("starter", raw), "linear": ("linear", raw), "TextCNN": ("textcnn", raw)}
+    models |= {"PLM": (plm, small)} if plm else {}
     return [
         Work("data inspect", "data inspect FILE", raw, lambda file, out: kohate.inspect(file)),
         *(
@@ -49,23 +50,17 @@ def works(plm: str, filler: str) -> list[Work]:
         ),
         Work(
             "augment",
-            f"augment FILE --model {shlex.quote(filler)} --views 1 --out OUT.csv",
-            small,
-            lambda file, out: kohate.augment(file, f"{out}.csv", model=filler, views=1),
+            "augment FILE --views 1 --out OUT.csv",
+            raw,
+            lambda file, out: kohate.augment(file, f"{out}.csv", views=1),
         ),
         Work(
-            "mlm, from scratch",
-            "mlm FILE --model scratch --out OUT",
+            "mlm, the starter",
+            "mlm FILE --model starter --out OUT",
             (None, raw[1], None),
-            lambda file, out: kohate.mlm(file, out, model="scratch"),
+            lambda file, out: kohate.mlm(file, out, model="starter"),
         ),
-        Work("embed, fastText", "embed FILE --out OUT", (None, *raw[1:]), kohate.embed),
-        Work(
-            "embed, ELMo",
-            "embed FILE --method elmo --out OUT",
-            (None, raw[1], None),
-            lambda file, out: kohate.embed(file, out, method="elmo"),
-        ),
+        Work("embed, fastText", "embed FILE --out OUT", (None, raw[1], None), kohate.embed),
         *(
             Work(
                 f"train, {kind}",
@@ -73,21 +68,33 @@ def works(plm: str, filler: str) -> list[Work]:
                 inputs,
                 lambda file, out, kind=kind: kohate.train(file, out, classifier=kind),
             )
-            for kind, inputs in (("linear", labelled), ("textcnn", (*labelled[:2], None)))
+            for kind, inputs in (("linear", labelled), ("teacher", labelled))
         ),
         Work(
             "evaluate", "evaluate textcnn FILE --out OUT", scored, lambda *io: kohate.evaluate("textcnn", *io)
         ),
         Work(
+            "evaluate, no labels",
+            "evaluate starter FILE --out OUT",
+            (None, "news.csv", "raw.csv"),
+            lambda *io: kohate.evaluate("starter", *io),
+        ),
+        Work(
+            "predict, with spans",
+            "predict starter FILE --explain --out OUT.csv",
+            small,
+            lambda file, out: kohate.predict("starter", file, f"{out}.csv", explain=True),
+        ),
+        Work(
             "calibrate",
             "calibrate textcnn FILE --out OUT",
-            (*scored[:2], "badclean"),
+            (None, "held.csv", "kmhas"),
             lambda *io: kohate.calibrate("textcnn", *io),
         ),
         Work(
             "suggest",
             "suggest textcnn --train thousand.csv --unlabeled FILE --out OUT.xlsx",
-            (None, "held.csv", "nsmc"),
+            (None, "held.csv", "raw.csv"),
             lambda file, out: kohate.suggest("textcnn", "thousand.csv", f"{out}.xlsx", unlabeled=file),
         ),
         Work(
@@ -106,6 +113,8 @@ def prepare() -> None:
         ("one", task.test, 1),
         ("thousand", task.train, 1000),
         ("held", task.test, 1000),
+        ("news", task.unlabeled[-1], 1000),
+        ("raw", task.unlabeled[-1], 20_000),
     ):
         write_table(f"{name}.csv", [table.arrow.take(sample_rows(len(table), rows, 0))], DataSettings())
     Path("study.toml").write_text(
@@ -134,8 +143,7 @@ def seconds_of(function: Callable[..., Any], *arguments: Any) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--plm", required=True, type=os.path.abspath, help="a trained PLM's folder")
-    parser.add_argument("--filler", required=True, type=os.path.abspath, help="a masked LM's folder")
+    parser.add_argument("--plm", type=os.path.abspath, help="a trained PLM's folder")
     parser.add_argument("--only", default="", help="how the wanted rows start, with commas between")
     arguments, outs = parser.parse_args(), (f"out-{number}" for number in count())
     with tempfile.TemporaryDirectory() as scratch:
@@ -143,7 +151,7 @@ def main() -> None:
         prepare()
         print(f"kohate --help: {timed_command(['--help'])}\n")
         print("| Command | One comment | A thousand | Large | Python, a thousand |\n" + "|---" * 5 + "|")
-        for work in works(arguments.plm, arguments.filler):
+        for work in works(arguments.plm):
             if work.title.startswith(tuple(arguments.only.split(","))):
                 lines = (
                     file and work.command.replace("FILE", file).replace("OUT", next(outs))
@@ -153,10 +161,10 @@ def main() -> None:
                 cells.append(f"{seconds_of(work.function, work.inputs[1], next(outs)):.2f} s")
                 print(f"| {work.title} | {' | '.join(cells)} |", flush=True)
         texts = load_task("badclean").test.texts[:100]
-        for model in ("linear", "textcnn", arguments.plm):
+        for model in filter(None, ("starter", "linear", "textcnn", arguments.plm)):
             classifier = kohate.Classifier.load(model)
             latency = statistics.median(seconds_of(classifier.predict, text) for text in texts)
-            print(f"\nClassifier.predict on one comment, {classifier.kind}: {1000 * latency:.1f} ms", end="")
+            print(f"\nClassifier.predict on one comment, {model}: {1000 * latency:.1f} ms", end="")
         print()
 
 

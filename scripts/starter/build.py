@@ -32,9 +32,6 @@ from scripts.starter.lessons import (
 from scripts.starter.open_text import open_rows
 from scripts.starter.pretrain import Design, encode_groups, pretrain, starter_tokenizer
 
-# In log odds. The open sets are about a third abuse, so even odds there are already a cautious choice.
-THRESHOLD = 0.0
-
 
 def build_masked_lm(sources: dict[str, list[Row]], work: Path) -> Path:
     folder, design = work / "masked-lm", Design()
@@ -59,7 +56,7 @@ def build_filter(sources: dict[str, list[Row]], masked_lm: Path, work: Path, fol
     teacher = train_teacher(masked_lm, Lessons.of([*labelled, *contrast_rows(sources, 0)]), budget, work)
     student = train_student(teacher, student_lessons(teacher, sources, masked_lm, budget), budget, work)
     folder.mkdir(parents=True)
-    save_network(as_classifier(student, THRESHOLD), folder)
+    save_network(as_classifier(student), folder)
     write_graph(folder)
     save_seen((text for row in labelled for text in (row.text, normalise(row.text))), folder)
     Manifest(

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from scipy.special import expit
+from scipy.special import expit, logit
 from torch import nn
 
 from augment.settings import AugmentSettings
@@ -25,15 +25,26 @@ from scripts.starter.lessons import LONGEST, OUTPUTS, Lessons, contrast_rows, no
 from scripts.starter.pretrain import COMMENTS
 
 NGRAM_SHARE = 0.5
-# The logit that a contrast sentence is trained to, whatever the teacher makes of it.
-CONTRAST_LOGIT = 4.0
+# The teacher's `bad` is this weighted mean of its outputs, and is even odds where that mean is `THRESHOLD`.
+# Both were chosen on the training pools of the three tasks that the starter is measured on.
+VOTES = {
+    "bad": 1,
+    "beep_hate": 0.3,
+    "beep_bias": 0.2,
+    "kote_hatred": 0.4,
+    "curse_swearing": 0.5,
+    "kodoli_swearing": 0.2,
+}
+THRESHOLD = -0.42
+# Everyday lines are harmless, even those that complain. They are trained to at most these log odds.
+EVERYDAY_LOGIT = -2.0
 MOST_JOINED = 4
 
 
 @dataclass(frozen=True)
 class Budget:
     teacher_epochs: float = 2.0
-    student_epochs: float = 1.0
+    student_epochs: float = 1.5
     reviews: int = 30_000
     everyday: int = 15_000
     views: int = 25_000
@@ -61,18 +72,22 @@ class Ensemble:
         return np.concatenate([self.regression.logits(ngram_matrix(texts[a:b], self.idf)) for a, b in chunks])
 
     def logits(self, texts: list[str]) -> np.ndarray:
-        return over_texts(self.network, self.network, texts, "fp32") + self.ngram_logits(texts)
+        return over_texts(self.network, self.network, texts, "auto") + self.ngram_logits(texts)
 
 
 def train_teacher(masked_lm: Path, lessons: Lessons, budget: Budget, work: Path) -> Ensemble:
     network, idf = new_network(masked_lm), inverse_frequencies(lessons.texts)
     offsets = np.zeros_like(lessons.targets)
     fit_encoder(network, lessons, offsets, _settings(budget.teacher_epochs, 1.5e-3), work / "teacher")
+    weight, bias = fit_ngrams(ngram_matrix(lessons.texts, idf), lessons.targets).times(NGRAM_SHARE)
+    voting = np.eye(len(OUTPUTS), dtype=np.float32)
+    voting[0] = [VOTES.get(name, 0) / sum(VOTES.values()) for name in OUTPUTS]
     with torch.no_grad():
-        for weight in network.output.parameters():
-            weight.mul_(1 - NGRAM_SHARE)
-    regression = fit_ngrams(ngram_matrix(lessons.texts, idf), lessons.targets)
-    return Ensemble(network, idf, regression.times(NGRAM_SHARE))
+        for part in network.output.parameters():
+            part.copy_(torch.from_numpy(voting) @ part * (1 - NGRAM_SHARE))
+    bias = voting @ bias
+    bias[0] -= THRESHOLD
+    return Ensemble(network, idf, Regression(weight @ voting.T, bias))
 
 
 def student_lessons(
@@ -89,15 +104,17 @@ def student_lessons(
             *comments,
             *(Row(text, {}) for text in views),
             *chance.sample(sources["nsmc"], budget.reviews),
-            *chance.sample(sources["chatbot"] + sources["3i4k"], budget.everyday),
         ]
     )
+    lines = Lessons.of(chance.sample(sources["chatbot"] + sources["3i4k"], budget.everyday))
+    real += lines
     rounds = range(1, budget.contrast_rounds + 1)
     contrast = Lessons.of(row for seed in rounds for row in contrast_rows(sources, seed))
     texts = real.texts + contrast.texts
     logits = teacher.logits(texts)
-    sign = 2 * contrast.targets[:, 0] - 1
-    logits[len(real.texts) :, 0] = sign * np.maximum(sign * logits[len(real.texts) :, 0], CONTRAST_LOGIT)
+    logits[len(real.texts) :, 0] = logit(contrast.targets[:, 0])
+    everyday = slice(len(real.texts) - len(lines.texts), len(real.texts))
+    logits[everyday, 0] = logits[everyday, 0].clip(max=EVERYDAY_LOGIT)
 
     # A disguise leaves the meaning as it was, and a post is as abusive as its worst comment.
     hidden = chance.choices(range(len(texts)), 0.3 + expit(logits[:, 0]), k=budget.disguises)
@@ -125,12 +142,12 @@ def train_student(teacher: Ensemble, lessons: Lessons, budget: Budget, work: Pat
 
 
 @torch.no_grad()
-def as_classifier(model: Ensemble, threshold: float) -> Plm:
-    """One network with the outputs bad, clean and the side outputs. Bad leads from `threshold` on."""
+def as_classifier(model: Ensemble) -> Plm:
+    """One network with the outputs bad, clean and the side outputs."""
     split = np.vstack([np.eye(len(OUTPUTS))[[0, 0]] * [[0.5], [-0.5]], np.eye(len(OUTPUTS))[1:]])
     split = split.astype(np.float32)
     network, old = model.network, model.network.output
-    bias = old.bias.numpy() + model.regression.bias - threshold * (np.arange(len(OUTPUTS)) == 0)
+    bias = old.bias.numpy() + model.regression.bias
     network.output = nn.Linear(old.in_features, len(split))
     network.output.weight.copy_(torch.from_numpy(split) @ old.weight)
     network.output.bias.copy_(torch.from_numpy(split @ bias))

@@ -46,7 +46,7 @@ BADNESS = {
     "kosbi_unsafe": 0.4,
 }
 EVERYDAY_ROWS = 4000
-FILLS_OF_A_FRAME = 6
+FILLS_OF_A_FRAME, FILLS_OF_A_HOSTILE_FRAME = 6, 8
 USES_OF_AN_INSULT = 4
 READINGS = 2
 LONGEST = 200
@@ -103,19 +103,20 @@ def contrast_rows(sources: dict[str, list[Row]], seed: int) -> Iterator[Row]:
         return " ".join([*words[:place], word + particle, *words[place:]])
 
     insults = contrast_lines("insults")
-    harmless = [
+    mentions = [
         *group_sentences(False, FILLS_OF_A_FRAME * len(contrast_lines("harmless_frames")), seed),
-        *contrast_lines("harmless") * READINGS,
         *group_names(),
         # Without these, any word out of its place would be a sign of abuse.
         *map(dropped_into_a_comment, group_names() * USES_OF_AN_INSULT),
         *(dropped_into_a_comment(chance.choice(chance.choice(hosts).split())) for _ in insults * 2),
     ]
+    harmless = contrast_lines("harmless") * READINGS
     hostile = [
-        *group_sentences(True, FILLS_OF_A_FRAME * len(contrast_lines("hostile_frames")), seed),
+        *group_sentences(True, FILLS_OF_A_HOSTILE_FRAME * len(contrast_lines("hostile_frames")), seed),
         *contrast_lines("abusive") * READINGS,
         *insults,
         *map(dropped_into_a_comment, insults * USES_OF_AN_INSULT),
     ]
-    yield from (Row(text, {"bad": 0.0}) for text in harmless)
-    yield from (Row(text, {"bad": 1.0}) for text in hostile)
+    # A lower target for the mentions would make a group's name a sign of innocence.
+    for texts, target in (harmless, 0.01), (mentions, 0.12), (hostile, 0.99):
+        yield from (Row(text, {"bad": target}) for text in texts)

@@ -41,14 +41,14 @@ def scored(texts, clean="clean", multi_label=False, **posts):
 @pytest.mark.parametrize("count", [1, 3, 60])
 def test_an_insult_counts_as_much_after_any_number_of_polite_sentences(count, gap, multi_label):
     texts = [INSULT, gap.join([POLITE] * count + [INSULT]), gap.join([POLITE] * count)]
-    alone, buried, harmless = scored(texts, multi_label=multi_label, run_on=0)
+    alone, buried, harmless = scored(texts, multi_label=multi_label, run_on=0, allowance=0)
     assert buried.tolist() == alone.tolist() and alone[0] > 0 > harmless[0]
 
 
 def test_only_a_post_of_many_sentences_gets_an_allowance():
     posts = [". ".join([POLITE] * (count - 1) + [INSULT]) for count in (1, FEW_SENTENCES, 4 * FEW_SENTENCES)]
     alone, short, long = scored(posts, allowance=0.5)[:, 0]
-    assert (short, long) == pytest.approx((alone, alone - 1))
+    assert (short, long) == pytest.approx((alone, alone - len(INSULT)))
 
 
 def test_a_link_before_an_insult_does_not_move_its_score():

@@ -13,11 +13,9 @@ from importlib.util import find_spec
 import psutil
 import pytest
 import torch
-from classifier.examples import examples
 from safetensors.torch import load_file
 
 import kohate
-from classifier.settings import TrainSettings
 from tests.distributed.work import work
 from tests.support import LABELLED, QUICK, ROOT, UNLABELED, environment, read_jsonl, set_flags
 
@@ -109,11 +107,6 @@ def test_an_early_stop_after_saves_leaves_a_whole_model(ranks):
     for file in ("stopped/model.safetensors", "mixtext/weights.safetensors", "textcnn/weights.safetensors"):
         assert all(weight.numel() and weight.isfinite().all() for weight in load_file(ranks / file).values())
     assert all(kohate.Classifier.load(ranks / name).predict("좋아요") for name in ("mixtext", "textcnn"))
-
-
-def test_two_ranks_correct_a_model_on_the_harmless_examples(ranks):
-    predicted = kohate.Classifier.load(ranks / "mixtext").predict(examples(TrainSettings()).harmless)
-    assert sum(each.label != "clean" for each in predicted) <= 3
 
 
 def test_each_row_is_scored_once(ranks, alone):

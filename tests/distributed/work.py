@@ -1,7 +1,6 @@
 """What every launch in these tests does. Run as `work.py BASE_MODEL OUT`, alone or on two ranks."""
 
 import sys
-from itertools import pairwise
 from pathlib import Path
 
 import kohate
@@ -23,10 +22,8 @@ def work(base, out):
     kohate.mlm(UNLABELED, out / "mlm", model=base, settings=EXACT | {"mlm.fit.accumulation": 2})
     kohate.mlm(UNLABELED, out / "stopped", model=base, settings=QUICK | STOPPING)
     kohate.train(LABELLED, out / "plm", model=base, settings=EXACT)
-    # Enough text for the teacher's directions, and for the correction on the harmless examples.
-    raw = COMMENTS + [" ".join(pair) for pair in pairwise(COMMENTS)]
-    raw = on_first_rank(lambda: write_csv(out / "raw.csv", [(text, "") for text in raw]))
-    kohate.train(LABELLED, out / "mixtext", unlabeled=raw, model=base, settings=QUICK)
+    with_starter = QUICK | {"train.start_from": "starter"}
+    kohate.train(LABELLED, out / "mixtext", unlabeled=UNLABELED, model=base, settings=with_starter)
     kohate.train(LABELLED, out / "textcnn", unlabeled=UNLABELED, classifier="textcnn", settings=QUICK)
 
     eleven = on_first_rank(

@@ -15,9 +15,7 @@ from tests.support import COMMENTS, LABELLED, QUICK, TEST, UNLABELED, set_flags,
 
 KILLS = int(os.environ.get("KOHATE_KILLS", "2"))
 # With a checkpoint after every step, many kills land in a save.
-SETTINGS = (
-    QUICK | {f"{group}.fit.save_seconds": 0 for group in ("mlm", "plm", "textcnn")} | {"report.checks": False}
-)
+SETTINGS = QUICK | {f"{group}.fit.save_seconds": 0 for group in ("mlm", "plm", "textcnn")}
 PRELOADED = [
     "kohate.commands.run",
     "kohate.commands.study",
@@ -76,7 +74,9 @@ def start(tmp_path, tiny):
             *commands[name],
             "--out",
             out / "views.jsonl" if name == "augment" else out,
-            *set_flags(SETTINGS),
+            *set_flags(
+                {} if name == "augment" else SETTINGS | ({"report.checks": False} if name == "run" else {})
+            ),
         ]
         process = context.Process(
             target=child, args=(list(map(str, arguments)), tmp_path / "log", largest_file)

@@ -13,6 +13,7 @@ from kohate.config import Config, resolve
 from kohate.data.inputs import Files
 from kohate.data.splits import split
 from kohate.pipeline.choice import choose
+from kohate.pipeline.estimate import within_budget
 from kohate.pipeline.materials import Materials
 from kohate.pipeline.network import _views
 from kohate.pipeline.plan import Plan
@@ -274,3 +275,18 @@ def test_a_student_follows_its_teacher_on_unlabeled_text(tmp_path, trained):
         for folder in (tmp_path / "student", trained("linear"))
     )
     assert np.corrcoef(student, teacher)[0, 1] > 0.7
+
+
+def test_a_time_budget_cuts_the_steps_and_gives_the_masked_lm_less_time_than_the_classifier(tiny):
+    def steps(minutes):
+        models = dict.fromkeys(["mlm.model", "plm.model"], str(tiny("bert")))
+        config = resolve(
+            {"recipe": "gpu", "settings": models | {"run.minutes": minutes, "mlm.fit.batch_size": 112}}
+        )
+        fitted = within_budget(
+            split(Files.read(config.data, LABELLED, UNLABELED, None, None, None), config), config
+        )
+        return np.array([fitted.mlm.fit.total_steps(500), fitted.plm.fit.total_steps(300)])
+
+    assert steps(None).tolist() == steps(1e4).tolist() == [3000, 1500]
+    assert steps(2) == pytest.approx(2 * steps(1), abs=1) and 3 * steps(1)[0] < steps(1)[1] < 1500

@@ -1,13 +1,17 @@
 """The bundled starter, used as a filter, a prior and a masked LM. Its scores are measured by a script."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 import transformers
 
 import kohate
+from classifier.networks.scoring import NeuralScorer
 from kohate import Classifier
 from kohate_core.storage.bundle import bundled
-from tests.support import COMMENTS, LABELLED, QUICK, TEST, read_csv, read_jsonl, write_csv
+from tests.support import COMMENTS, LABELLED, QUICK, TEST, environment, read_csv, read_jsonl, write_csv
 
 ROWS = [(row["text"], row["label"]) for row in read_csv(LABELLED)]
 
@@ -24,6 +28,14 @@ def accuracy(model, abusive="bad"):
 def test_it_filters_with_no_labels_and_fits_in_the_wheel():
     assert accuracy(Classifier.load("starter")) > 0.8
     assert sum(path.stat().st_size for path in bundled("starter").rglob("*")) < 30e6
+
+
+def test_its_graph_gives_what_its_weights_do_and_needs_no_torch():
+    starter, texts = Classifier.load("starter"), [*COMMENTS[:40], "", "[MASK] 🫠 " * 30]
+    by_torch = NeuralScorer.load("plm", starter.folder, "fp32").logits(texts)
+    np.testing.assert_allclose(starter.scorer.logits(texts), by_torch, atol=1e-3)
+    code = "import sys, kohate; kohate.Classifier.load('starter').predict('a'); exit('torch' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], env=environment()).returncode == 0
 
 
 def test_a_folder_of_that_name_comes_first(tmp_path, trained, monkeypatch):
