@@ -78,7 +78,7 @@ class Classifier:
 
     @classmethod
     def from_pretrained(cls, name: str | Path, precision: Precision = "auto") -> Self:
-        """As `load`, with the same `precision`, but `name` may also be `owner/model[@revision]` on the Hub."""
+        """As `load`, with its `precision`, but `name` may also be `owner/model[@revision]` on the Hub."""
         return cls.load(_local_copy(name), precision)
 
     @classmethod

@@ -1,8 +1,8 @@
 """A comment is as abusive as its worst part, so that harmless filler cannot bury one abusive line.
 
 The whole text and each of its sentences are scored, and the highest counts. Among many harmless sentences
-one will look bad by chance, so the parts of a long post get an allowance that grows with their number. It grows
-with a part's length too: a long part is often pieces of two remarks, and an insult is usually short.
+one will look bad by chance, so the parts of a long post get an allowance that grows with their number. It
+grows with a part's length too: a long part is often pieces of two remarks, and an insult is usually short.
 """
 
 from collections.abc import Sequence

@@ -82,7 +82,7 @@ class Rules:
 
     @classmethod
     def load(cls, source: RulesSource) -> "Rules":
-        """Rules from a file or data frame with the columns `phrase` and `action`, or from a dict."""
+        """`source` is a file or data frame with the columns `phrase` and `action`, or a dict."""
         if isinstance(source, Rules):
             return source
         return cls(source) if isinstance(source, Mapping) else cls._read(source)

@@ -22,6 +22,8 @@ from kohate_core.storage.stage import digest, digest_path
 # Fewer unlabeled rows than this would be met again at every step.
 FEWEST_POOL_ROWS = 32
 YARDSTICK_ROWS = 400
+# On a hundred labels a teacher with no prior often ties with a probe by chance, and is far worse on new text.
+NGRAMS_ALONE = 0.5
 # With this many labels, a network leans on its teacher half as much as it does with a handful.
 HALF_TRUST_LABELS = 2000
 
@@ -63,6 +65,7 @@ class Lesson(NamedTuple):
     def beside(self, out_of_fold: np.ndarray, on_yardstick: np.ndarray, on_pool: np.ndarray) -> "Lesson":
         """Joined with a probe's logits. Each has a vote, and the weaker one's is smaller."""
         skills = np.array([agreement(each, self.rows) for each in (self.out_of_fold, out_of_fold)]).clip(0.05)
+        skills[0] *= 1.0 if self.priors else NGRAMS_ALONE
         own, other = ((skills / skills.max()) ** 2).tolist()
         return self._replace(
             out_of_fold=own * self.out_of_fold + other * out_of_fold,

@@ -11,14 +11,23 @@ import subprocess
 from collections.abc import Callable
 
 import numpy as np
+import torch
 from sklearn.metrics import f1_score, roc_auc_score
 
+from augment.mlm.masking import Masker
+from augment.mlm.model import MaskedLm
+from augment.mlm.train import dev_figures
 from classifier.contrast import filled
 from classifier.decisions import abuse_score
 from kohate import Classifier
 from kohate.data import load_task
 from kohate.data.open_sets import kosbi
 from kohate.evaluation.suites import CONTROL, identity_groups
+from kohate_core.batching import Part, batches_by_length
+from kohate_core.encoders.hub import locate
+from kohate_core.encoders.loading import load_masked_lm
+from kohate_core.encoders.tokens import TextTokenizer
+from kohate_core.fit.settings import FitSettings
 from kohate_core.storage.bundle import bundled
 
 TASKS = ("kmhas-split", "unsmile-binary", "twitch")
@@ -75,6 +84,20 @@ def post_figures(flags: Flags, texts: list[str], abusive: np.ndarray) -> dict[st
     return figures
 
 
+def masked_lm_figures(texts: list[str]) -> dict[str, float]:
+    """With 15% of the tokens chosen. Those that were left in view do not count towards the accuracy."""
+    folder = locate("starter")
+    tokenizer, model = TextTokenizer.load(folder), MaskedLm(load_masked_lm(folder)[0])
+    ids = tokenizer.encode(texts).split_long(98)
+    masker = Masker(tokenizer, 0.15, (~tokenizer.special).nonzero()[0], torch.arange(tokenizer.size))
+    batches = [
+        masker(ids, rows, [0, number], Part())
+        for number, rows in enumerate(batches_by_length(ids.lengths, 4096))
+    ]
+    figures = dev_figures(model, batches, FitSettings(precision="fp32"))
+    return {name: figures[name] for name in ("perplexity", "masked_accuracy")}
+
+
 def _show(name: str, figures: dict[str, float]) -> None:
     print(f"{name}: " + ", ".join(f"{key} {value:.3f}" for key, value in figures.items()), flush=True)
 
@@ -112,6 +135,8 @@ def main() -> None:
         for row in kosbi("test"):
             sentences[row["sentence_label"]].append(row["sentence"])
         _show("KoSBi flagged", {label: float(flags(texts).mean()) for label, texts in sentences.items()})
+        if arguments.model == "starter":
+            _show("masked LM on kmhas-split", masked_lm_figures(rows_of("kmhas-split", False)[0]))
 
 
 if __name__ == "__main__":

@@ -38,6 +38,8 @@ def test_a_teacher_that_the_probe_far_outdoes_has_a_small_vote():
     good, poor = (targets + random.normal(0, noise, targets.shape) for noise in (0.3, 3))
     led_by_probe = Lesson(rows, poor, poor, poor).beside(good, good, good)
     assert led_by_probe.weight < 0.1 and Lesson(rows, good, good, good).beside(poor, poor, poor).weight == 1
+    assert Lesson(rows, good, good, good, ("starter",)).beside(good, good, good).weight == 1
+    assert Lesson(rows, good, good, good).beside(good, good, good).weight < 0.5
     assert (led_by_probe.on_pool.argmax(1) == targets.argmax(1)).mean() > 0.95
 
 
