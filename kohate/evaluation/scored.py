@@ -54,7 +54,11 @@ def action_levels(model: "Classifier", probabilities: np.ndarray, labels: LabelS
 
     A model with no thresholds sends every abusive label to review. `labels` names the harmless one.
     """
-    space = replace(model.space, clean=labels.clean)
+    space = (
+        replace(model.space, clean=labels.clean)
+        if labels.clean in (None, *model.space.names)
+        else model.space
+    )
     if space.clean is None:
         return np.zeros(len(probabilities), dtype=np.int8)
     levels = model.policy.action_levels(probabilities, space)
@@ -70,6 +74,8 @@ def in_model_order(rows: Labelled, model: "Classifier", clean: str | None) -> La
 
 def label_order(found: LabelSpace, wanted: LabelSpace, owner: str) -> list[int]:
     """The columns of `found` that hold the labels of `wanted`."""
+    if set(found.names) != set(wanted.names) and (theirs := wanted.counterparts(found)):
+        return [found.names.index(theirs[name]) for name in wanted.names]
     if set(found.names) != set(wanted.names) or found.multi_label != wanted.multi_label:
         raise KohateError(
             f"{owner} has {_describe(found)}, but this evaluation needs {_describe(wanted)}. "

@@ -1,5 +1,6 @@
 """How long a run will take, from its arithmetic and the machine's speed, and how it is cut to a budget."""
 
+import math
 import time
 from typing import NamedTuple
 
@@ -136,8 +137,8 @@ def estimate(splits: Splits, config: Config, plan: Plan) -> list[Step]:
     pool, slowness, steps = len(splits.pool) * (plan.method == "mixtext"), machine.slowness, []
     read = _read_seconds(config.mlm.model, splits, config, machine) if plan.mlm or plan.views else 0.0
     if plan.mlm:
-        fit, count = config.mlm.fit, config.mlm.fit.total_steps(len(corpus))
-        dev_rows = min(DEV_SHARE * len(corpus), config.mlm.dev_rows or len(corpus))
+        dev_rows = min(math.ceil(DEV_SHARE * len(corpus)), config.mlm.dev_rows or len(corpus))
+        fit, count = config.mlm.fit, config.mlm.fit.total_steps(max(1, len(corpus) - dev_rows))
         seconds = (3 * count * fit.batch_size + (fit.evaluations + 1) * dev_rows) * read
         steps.append(
             Step(f"masked LM: {config.mlm.model}, {count:,} steps on {len(corpus):,} comments", seconds)

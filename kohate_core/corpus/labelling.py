@@ -38,6 +38,9 @@ def read_labels(table: Table, settings: DataSettings, space: LabelSpace | None =
         found = LabelSpace(tuple(columns), multi_label=True)
     else:
         labels, found = from_names(table, columns[0], settings, space)
+    if space and (renamed := _in_the_models_words(found, space)):
+        log.info(f"{table.name}: reading {', '.join(f'{own} as {name}' for own, name in renamed.items())}.")
+        labels = [names and tuple(renamed[name] for name in names) for names in labels]
     rows = []
     if found.names or (space and () in labels):
         space = _with_clean_label(space or _new_space(found, labels, settings, table.name), settings)
@@ -84,6 +87,14 @@ def label_columns(table: Table, settings: DataSettings, space: LabelSpace | None
         f"{table.name} has no column 'label' or '라벨'. Its columns are {listing(table.columns)}. "
         "Name the labels' column with --label-column NAME, or several 0/1 columns with --label-column A,B."
     )
+
+
+def _in_the_models_words(found: LabelSpace, space: LabelSpace) -> dict[str, str]:
+    """A file of 정상 and 악성 can test a model of clean and bad. 0 and 1 do not say which is harmless."""
+    clean = spelling.usual_clean_label(found.names, found.multi_label)
+    if clean is None or clean.isdigit() or {*map(label_key, found.names)} & {*map(label_key, space.names)}:
+        return {}
+    return replace(found, clean=clean).counterparts(space)
 
 
 def _new_space(found: LabelSpace, labels: RowLabels, settings: DataSettings, source: str) -> LabelSpace:

@@ -1,5 +1,6 @@
 """The bundled starter, used as a filter, a prior and a masked LM. Its scores are measured by a script."""
 
+import json
 import subprocess
 import sys
 
@@ -77,6 +78,23 @@ def test_the_text_shows_which_label_is_harmless(tmp_path, caplog, abusive, harml
     kohate.train(write_csv(tmp_path / "train.csv", rows), tmp_path / "model", classifier="linear")
     assert f"Taking '{harmless}' as the harmless label" in caplog.text
     assert accuracy(Classifier.load(tmp_path / "model"), abusive) > 0.7
+
+
+def test_it_is_judged_on_a_sites_own_label_names_and_beside_the_sites_model(tmp_path):
+    def file(name, rows):
+        return write_csv(
+            tmp_path / name, [(text, "악성" if label == "bad" else "정상") for text, label in rows]
+        )
+
+    test, quick = file("test.csv", [row.values() for row in read_csv(TEST)]), {"report.checks": False}
+    expected = kohate.evaluate("starter", TEST, settings=quick)["macro_f1"]
+    assert kohate.evaluate("starter", test, settings=quick)["macro_f1"] == expected > 0.8
+    kohate.train(file("train.csv", ROWS), tmp_path / "own", classifier="linear")
+    beside = kohate.evaluate(tmp_path / "own", test, tmp_path / "report", against="starter", settings=quick)
+    assert f'"macro_f1": {expected}' in json.dumps(beside) and beside["macro_f1"] != expected
+    kohate.evaluate(tmp_path / "own", [*COMMENTS], tmp_path / "traffic", against="starter")
+    kohate.calibrate("starter", test, tmp_path / "calibrated")
+    assert accuracy(Classifier.load(tmp_path / "calibrated")) > 0.8
 
 
 def test_a_task_that_is_not_about_abuse_trains_and_says_that_it_has_no_harmless_label(tmp_path, caplog):
