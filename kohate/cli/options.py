@@ -1,6 +1,7 @@
 """Flags that several commands share."""
 
 import inspect
+import os
 import re
 from collections.abc import Callable
 from functools import wraps
@@ -62,7 +63,7 @@ def is_comment(argument: str) -> bool:
     return (
         not like_a_file
         and argument not in TASKS
-        and not (len(argument.encode()) < 255 and Path(argument).exists())
+        and not (len(os.fsencode(argument)) < 255 and Path(argument).exists())
     )
 
 

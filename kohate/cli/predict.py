@@ -51,6 +51,8 @@ def predict(
                 f"There is no file {source}. "
                 "One comment takes only --explain, --mask, --rules and --precision."
             )
+        # Under an ASCII locale, Python hands over the bytes of a Korean argument undecoded.
+        source = source.encode(errors="surrogateescape").decode(errors="replace")
         classifier = kohate.Classifier.load(model, precision)
         can_explain = classifier.space.clean is not None
         (answer,) = classifier.predict(source, explain=explain or can_explain, mask=mask, rules=rules)

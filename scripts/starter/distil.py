@@ -7,7 +7,9 @@ from pathlib import Path
 import numpy as np
 import torch
 from scipy.special import expit, logit
+from tokenizers import Regex, Tokenizer, normalizers
 from torch import nn
+from transformers import PreTrainedTokenizerFast
 
 from augment.settings import AugmentSettings
 from augment.views import ViewMaker
@@ -19,6 +21,7 @@ from classifier.networks.plm.network import Plm
 from classifier.networks.scoring import over_texts
 from kohate.data.open_sets import Row
 from kohate_core.batching import spans
+from kohate_core.encoders.tokens import TextTokenizer
 from kohate_core.fit.settings import FitSettings
 from scripts.starter.fitting import fit_encoder, fit_ngrams, new_network
 from scripts.starter.lessons import LONGEST, OUTPUTS, Lessons, contrast_rows, normalise
@@ -141,6 +144,22 @@ def train_student(teacher: Ensemble, lessons: Lessons, budget: Budget, work: Pat
     return teacher
 
 
+def without_unknown_words(tokenizer: TextTokenizer) -> TextTokenizer:
+    """Reads a run of characters that it lacks as `~`, which says nothing. The n-gram path still sees them.
+
+    WordPiece would make the whole word unknown, so that one emoji could hide an insult. And most unknown
+    words in training are abusive emoji and misspelt swearing, so a bare 🎉 would look like abuse.
+    """
+    backend = Tokenizer.from_str(tokenizer.backend.to_str())
+    known = "".join(f"\\x{{{ord(piece):x}}}" for piece in sorted(backend.get_vocab()) if len(piece) == 1)
+    backend.normalizer = normalizers.Sequence(
+        [backend.normalizer, normalizers.Replace(Regex(f"[^{known} ]+"), " ~ ")]
+    )
+    return TextTokenizer(
+        PreTrainedTokenizerFast(tokenizer_object=backend, **tokenizer.pretrained.special_tokens_map)
+    )
+
+
 @torch.no_grad()
 def as_classifier(model: Ensemble) -> Plm:
     """One network with the outputs bad, clean and the side outputs."""
@@ -154,4 +173,5 @@ def as_classifier(model: Ensemble) -> Plm:
     network.ngrams = NgramBag(BUCKETS, len(split))
     network.ngrams.idf.copy_(torch.from_numpy(model.idf))
     network.ngrams.weight.copy_(torch.from_numpy(model.regression.weight @ split.T / GAIN))
+    network.tokenizer = without_unknown_words(network.tokenizer)
     return network.half()

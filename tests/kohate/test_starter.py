@@ -39,6 +39,11 @@ def test_its_graph_gives_what_its_weights_do_and_needs_no_torch():
     assert subprocess.run([sys.executable, "-c", code], env=environment()).returncode == 0
 
 
+def test_characters_that_it_lacks_are_no_abuse_and_hide_none():
+    answers = Classifier.load("starter").predict(["🎉🎉", "🥰", "café", "Привет", "병신🎉", "🎉멍청아"])
+    assert [answer.action for answer in answers] == ["allow"] * 4 + ["review"] * 2
+
+
 def test_a_folder_of_that_name_comes_first(tmp_path, trained, monkeypatch):
     Classifier.load(trained("linear")).copy_to(tmp_path / "starter")
     monkeypatch.chdir(tmp_path)
