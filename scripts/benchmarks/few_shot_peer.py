@@ -1,6 +1,6 @@
 """SetFit on the labelled subsets and the test rows that a study gives its methods.
 
-    python scripts/benchmarks/few_shot_peer.py scripts/studies/xlmr.toml --setfit OTHER_ENV/bin/python
+    python scripts/benchmarks/few_shot_peer.py scripts/studies/offline.toml --setfit OTHER_ENV/bin/python
 
 SetFit trains on the validation rows too, since it has no other use for them.
 """
