@@ -5,6 +5,7 @@ one will look bad by chance, so the parts of a long post get an allowance that g
 grows with a part's length too: a long part is often pieces of two remarks, and an insult is usually short.
 """
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -29,7 +30,8 @@ def post_logits(texts: Sequence[str], scorer: Scorer, manifest: Manifest) -> np.
     for text in texts:
         whole, pieces = _parts(text, scorer.window, manifest)
         places += [numbers.setdefault(part, len(numbers)) for part in (*whole, *pieces)]
-        doublings = np.log2(len(pieces) / FEW_SENTENCES) if len(pieces) > FEW_SENTENCES else 0.0
+        # A repeated sentence is no further chance of a false flag.
+        doublings = math.log2(max(1, len(set(pieces)) / FEW_SENTENCES))
         allowances += [manifest.posts.allowance * doublings * len(part) for part in (*whole, *pieces)]
         sizes.append(len(whole) + len(pieces))
     space = manifest.space

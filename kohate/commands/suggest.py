@@ -84,7 +84,7 @@ def _labelled_rows(table: Table, settings: DataSettings, space: LabelSpace) -> L
         return Labelled.empty(space)
     if space.multi_label or len(settings.label_column) < 2:
         with suppress(KohateError):
-            return read_labels(table, settings, space)
+            return read_labels(table, settings, space, rename=False)
     labelled = read_labels(table, settings)
     log.info(f"{table.name} has other labels than the model's, and keeps them.")
     return labelled

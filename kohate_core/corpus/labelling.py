@@ -27,9 +27,12 @@ def has_labels(table: Table, settings: DataSettings) -> bool:
     return any(set(tidied_cells(table, column, settings, None)) - {"", "[]"} for column in columns)
 
 
-def read_labels(table: Table, settings: DataSettings, space: LabelSpace | None = None) -> Labelled:
+def read_labels(
+    table: Table, settings: DataSettings, space: LabelSpace | None = None, rename: bool = True
+) -> Labelled:
     """The rows that have a label, in order. With `space`, labels are mapped onto it.
 
+    With `rename`, two labels of which one is harmless stand for two such labels of `space`.
     A multi-label file with no name for its harmless rows gets the label `clean` for them.
     """
     columns = label_columns(table, settings, space)
@@ -38,7 +41,7 @@ def read_labels(table: Table, settings: DataSettings, space: LabelSpace | None =
         found = LabelSpace(tuple(columns), multi_label=True)
     else:
         labels, found = from_names(table, columns[0], settings, space)
-    if space and (renamed := _in_the_models_words(found, space)):
+    if space and rename and (renamed := _in_the_models_words(found, space)):
         log.info(f"{table.name}: reading {', '.join(f'{own} as {name}' for own, name in renamed.items())}.")
         labels = [names and tuple(renamed[name] for name in names) for names in labels]
     rows = []

@@ -147,7 +147,7 @@ def test_a_rare_class_does_not_collapse(tmp_path, tiny, kind):
     rows = marked(COMMENTS[:400])
     train = write_csv(tmp_path / "train.csv", rows[1::2] + rows[:20:2])
     choice = {"model": tiny(kind)} if kind == "bert" else {"classifier": kind}
-    kohate.train(train, tmp_path / "model", settings=LONGER | {"plm.fit.max_steps": 150}, **choice)
+    kohate.train(train, tmp_path / "model", settings=LONGER | {"plm.fit.max_steps": 60}, **choice)
     predictions = Classifier.load(tmp_path / "model").predict([text for text, _ in marked(COMMENTS[400:])])
     assert np.mean([each.label == "bad" for each in predictions[::2]]) > 0.25
     assert np.mean([each.label == "clean" for each in predictions[1::2]]) > 0.8

@@ -46,7 +46,10 @@ def test_an_insult_counts_as_much_after_any_number_of_polite_sentences(count, ga
 
 
 def test_only_a_post_of_many_sentences_gets_an_allowance():
-    posts = [". ".join([POLITE] * (count - 1) + [INSULT]) for count in (1, FEW_SENTENCES, 4 * FEW_SENTENCES)]
+    posts = [
+        ". ".join([f"{n}번 {POLITE}" for n in range(count - 1)] + [INSULT])
+        for count in (1, FEW_SENTENCES, 4 * FEW_SENTENCES)
+    ]
     alone, short, long = scored(posts, allowance=0.5)[:, 0]
     assert (short, long) == pytest.approx((alone, alone - len(INSULT)))
 

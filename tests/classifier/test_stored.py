@@ -41,12 +41,15 @@ def test_stored_vectors_give_their_stored_values():
 def test_a_stored_checkpoint_is_resumed_under_the_settings_that_it_ran_with(tmp_path, caplog):
     out = shutil.copytree(FIXTURES / "format-1/unfinished", tmp_path / "model")
     settings = json.loads((FIXTURES / "format-1/unfinished.json").read_text())
-    with pytest.raises(KohateError, match=r"other data or settings.*train\.normalisation"):
+    with pytest.raises(KohateError, match=r"other data or settings.*mixtext\."):
         train(LABELLED, out, unlabeled=UNLABELED, classifier="textcnn", settings=settings)
     settings |= {
         "train.start_from": "none",
         "train.normalisation": "undisguise-1",
         "mixtext.teacher_share": 0.5,
+        "mixtext.ramp": 0.1,
+        "mixtext.temperature": 0.7,
+        "mixtext.unlabeled_weight": 10,
     }
     with caplog.at_level("INFO", "kohate"):
         train(LABELLED, out, unlabeled=UNLABELED, classifier="textcnn", settings=settings)
