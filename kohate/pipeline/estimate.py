@@ -25,13 +25,13 @@ from kohate_core.storage.bundle import bundled
 # The share of the matrix-product rate that a large encoder reaches, and what int8 gains on that.
 EFFICIENCY, INT8_GAIN = 0.55, 1.6
 # Work that is not large matrix products, in seconds on the machine where `_python_seconds` gives the first.
-REFERENCE_SECONDS = 0.007
+REFERENCE_SECONDS = 0.0036
 TOKEN_SECONDS = 1.2e-5
 VIEW_SECONDS = 5e-4
-VECTOR_SECONDS_PER_TEXT = 7e-4
+VECTOR_SECONDS_PER_TEXT = 1.3e-3
 TEXTCNN_SECONDS_PER_ROW = 3e-4
 TEACHER_SECONDS_PER_TEXT = 6e-4
-CLOSING_SECONDS = 20
+CLOSING_SECONDS = 15
 # A view whose fills are all refused is masked and read again.
 VIEW_PASSES = 1.4
 # About how many texts the thresholds and the report score, sentences and disguises included.
