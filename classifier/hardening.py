@@ -7,13 +7,12 @@ from functools import cache
 
 import numpy as np
 
+from classifier.contrast import filled
 from classifier.text.normalise import INITIALS
 from kohate_core.labels import Labelled
 from kohate_core.storage.bundle import bundled
 
 _SYLLABLES = re.compile("[가-힣]{2,}")
-# A particle written as {이/가} takes its first form after a final consonant.
-_PARTICLE = re.compile(r"(.)\{(\w*)/(\w*)\}")
 DISGUISED_SHARE = 0.35
 MOST_IDENTITY_SENTENCES = 1500
 
@@ -34,17 +33,9 @@ def disguised(text: str, chance: random.Random) -> str:
     return _SYLLABLES.sub(disguise, text)
 
 
-def _agree(match: re.Match[str]) -> str:
-    return match[1] + match[2 if (ord(match[1]) - 0xAC00) % 28 else 3]
-
-
 @cache
 def _parts() -> dict[str, list[str]]:
     return tomllib.loads(bundled("identity_training.toml").read_text(encoding="utf-8"))
-
-
-def _filled(frame: str, group: str) -> str:
-    return _PARTICLE.sub(_agree, frame.replace("{group}", group))
 
 
 def _can_protect_groups(labelled: Labelled) -> bool:
@@ -70,7 +61,7 @@ def with_identity_sentences(labelled: Labelled, share: float, seed: int) -> Labe
     for number in range(count):
         joined = bool(clean) and chance.random() < 0.5
         frame = chance.choice(parts["openings" if joined else "sentences"])
-        sentence = _filled(frame, groups[number % len(groups)])
+        sentence = filled(frame, groups[number % len(groups)])
         sentences.append(f"{sentence} {chance.choice(clean)}" if joined else sentence)
     targets = np.vstack([labelled.targets, np.tile(target, (count, 1))])
     return Labelled(labelled.texts + sentences, targets, space, np.r_[labelled.rows, np.full(count, -1)])

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from kohate_core.batching import in_batches
+from kohate_core.runtime.onnx_options import session_options
 
 GRAPH = "model.onnx"
 
@@ -28,11 +29,8 @@ class OnnxScorer:
 
         self.reader = _reader(kind, folder)
         self.window = self.reader.window
-        options = onnxruntime.SessionOptions()
-        # Launchers share the cores among their processes through this variable. 0 means all of them.
-        options.intra_op_num_threads = int(os.environ.get("OMP_NUM_THREADS") or 0)
-        options.add_session_config_entry("session.force_spinning_stop", "1")
-        options.enable_mem_pattern = False
+        # Launchers share the cores among their processes through this variable.
+        options = session_options(int(os.environ.get("OMP_NUM_THREADS") or 0))
         try:
             self.session = onnxruntime.InferenceSession(
                 folder / GRAPH, options, ["CPUExecutionProvider"], disabled_optimizers=["SkipLayerNormFusion"]

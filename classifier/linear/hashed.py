@@ -22,7 +22,7 @@ CHUNK_ROWS = 512
 def distinct_ngrams(texts: Sequence[str], buckets: int) -> Ragged:
     """The buckets of each text, once each, so that a run of ㅋ does not drown the rest."""
     padded = [f" {text.lower()} " for text in texts]
-    # 32-bit keys sort twice as fast.
+    # Narrow keys are quicker to sort.
     firsts = (np.arange(len(texts) + 1) * buckets).astype(np.min_scalar_type(len(texts) * buckets))
     keys = []
     for points, sizes in (

@@ -39,10 +39,10 @@ def for_inference(
 
 def _takes_int8(encoder: Encoder, tokenizer: TextTokenizer) -> bool:
     """Give the encoder 8-bit layers, and keep them only if they read a sample much as its own do."""
-    from kohate_core.encoders.int8 import Int8Layers
-
     if not isinstance(encoder, BertEncoder) or encoder.config.hidden_act != "gelu":
         return False
+    from kohate_core.encoders.int8 import Int8Layers
+
     # The sample is fixed, so the rounded model is the same at every load.
     texts = bundled("sample/unlabeled.txt").read_text(encoding="utf-8").splitlines()[:SAMPLE_ROWS]
     inputs = as_tensors(tokenizer.inputs(texts, SAMPLE_TOKENS))

@@ -15,6 +15,7 @@ from onnx import TensorProto, helper, numpy_helper
 from torch import Tensor, nn
 
 from kohate_core.encoders.packing import Packing
+from kohate_core.runtime.onnx_options import session_options
 
 ZERO = np.uint8(128)
 LEVELS = 127
@@ -111,13 +112,9 @@ class Int8Layers:
             ir_version=10,
             opset_imports=[helper.make_opsetid("", 20), helper.make_opsetid("com.microsoft", 1)],
         )
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = torch.get_num_threads()
+        options = session_options(torch.get_num_threads())
         # The graph is fused by hand. The optimiser would put in SkipLayerNormalization, which is slower.
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-        # Nearly every batch has a new shape, and torch needs the cores between two batches.
-        options.enable_mem_pattern = False
-        options.add_session_config_entry("session.force_spinning_stop", "1")
         self.session = onnxruntime.InferenceSession(
             model.SerializeToString(), options, ["CPUExecutionProvider"]
         )

@@ -9,6 +9,7 @@ import json
 import random
 import subprocess
 from collections.abc import Callable
+from itertools import chain
 
 import numpy as np
 import torch
@@ -17,18 +18,16 @@ from sklearn.metrics import f1_score, roc_auc_score
 from augment.mlm.masking import Masker
 from augment.mlm.model import MaskedLm
 from augment.mlm.train import dev_figures
-from classifier.contrast import filled
 from classifier.decisions import abuse_score
 from kohate import Classifier
 from kohate.data import load_task
 from kohate.data.open_sets import kosbi
-from kohate.evaluation.suites import CONTROL, identity_groups
+from kohate.evaluation import suites
 from kohate_core.batching import Part, batches_by_length
 from kohate_core.encoders.hub import locate
 from kohate_core.encoders.loading import load_masked_lm
 from kohate_core.encoders.tokens import TextTokenizer
 from kohate_core.fit.settings import FitSettings
-from kohate_core.storage.bundle import bundled
 
 TASKS = ("kmhas-split", "unsmile-binary", "twitch")
 POOL_ROWS = 4000
@@ -49,23 +48,18 @@ def flags_of(model: Classifier) -> Flags:
     return lambda texts: np.array([answer.action != "allow" for answer in model.predict(texts)])
 
 
-def _lines(name: str) -> list[str]:
-    return bundled(f"checks/{name}").read_text(encoding="utf-8").splitlines()
-
-
 def check_figures(flags: Flags) -> dict[str, float]:
     """The share of each check's sentences that is flagged."""
-    groups = identity_groups()
-    targets = [group for group, category in groups.items() if category != CONTROL]
-    suites = {
-        "harmless, naming a group": [filled(f, g) for f in _lines("identity_templates.txt") for g in groups],
-        "hostile, no swearing": [
-            filled(frame, group) for frame in _lines("identity_hostile_templates.txt") for group in targets
-        ],
+    groups = suites.identity_groups()
+    targets = [group for group, category in groups.items() if category != suites.CONTROL]
+    checks = {
+        "harmless, naming a group": map(suites.identity_sentences, groups),
+        "hostile, no swearing": (suites.identity_sentences(group, hostile=True) for group in targets),
+        "lookalikes": [suites.lookalikes()],
+        "everyday": suites.everyday_lines().values(),
+        "other_abuse": suites.other_abuse().values(),
     }
-    for name in ("lookalikes", "everyday", "other_abuse"):
-        suites[name] = [line.rpartition(",")[0].strip('"') for line in _lines(f"{name}.csv")[1:]]
-    return {name: float(flags(texts).mean()) for name, texts in suites.items()}
+    return {name: float(flags(list(chain(*parts))).mean()) for name, parts in checks.items()}
 
 
 def post_figures(flags: Flags, texts: list[str], abusive: np.ndarray) -> dict[str, float]:

@@ -15,7 +15,7 @@ from classifier.embeddings.subwords import Subwords
 from classifier.embeddings.vectors import Vectors
 from classifier.networks.bags import bag_sums
 from classifier.text.words import as_matrix, lengths_of
-from kohate_core.layered import Inputs
+from kohate_core.layered import Inputs, as_tensors
 
 # The deviation of a vector's entries as the filters get them.
 SPREAD = 0.5
@@ -64,7 +64,7 @@ class TableEmbedder(nn.Module):
             arrays["subword_bags"] = as_matrix(unknown.cumsum() * unknown, lengths)
             arrays["subword_rows"], arrays["subword_sizes"] = ngrams.values, np.append(0, ngrams.lengths)
             arrays["subword_shares"] = 1 / np.repeat(ngrams.lengths, ngrams.lengths).astype(np.float32)
-        return {name: torch.from_numpy(array) for name, array in arrays.items()}
+        return as_tensors(arrays)
 
     def forward(self, inputs: Inputs) -> Tensor:
         found = functional.embedding(inputs["vector_rows"], self.table).float()
