@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-from tokenizers import Tokenizer
+from tokenizers import Tokenizer, models
 
 from kohate_core.batching import Ragged, spans
 
@@ -37,7 +37,15 @@ class TokenIds:
     @staticmethod
     def saved_in(folder: Path) -> "TokenIds":
         """A tokenizer that kohate saved, read without importing transformers, which takes seconds."""
-        backend = Tokenizer.from_str((folder / "tokenizer.json").read_text(encoding="utf-8"))
+        text = (folder / "tokenizer.json").read_text(encoding="utf-8")
+        backend = Tokenizer.from_str(text)
+        if isinstance(backend.model, models.Unigram):
+            # The library's JSON reader gets some scores' last bit wrong, which decides ties such as ㅋㅋ+ㅋ
+            # against ㅋ+ㅋㅋ. The model was trained on the exact scores.
+            saved = json.loads(text)["model"]
+            backend.model = models.Unigram(
+                list(map(tuple, saved["vocab"])), saved["unk_id"], saved["byte_fallback"]
+            )
         config = json.loads((folder / "tokenizer_config.json").read_bytes())
         roles: dict[str, Any] = {role: backend.token_to_id(config[f"{role}_token"]) for role in ROLES}
         return TokenIds(backend, roles, roles.values())

@@ -14,6 +14,7 @@ from kohate_core.encoders.encoder import dropout
 from kohate_core.encoders.hub import locate
 from kohate_core.encoders.loading import encoder_of, load_masked_lm
 from kohate_core.encoders.packing import Packing
+from kohate_core.encoders.token_ids import TokenIds
 from kohate_core.encoders.tokens import TextTokenizer, check_tokenizer
 from tests.support import COMMENTS
 
@@ -68,6 +69,15 @@ def test_typed_special_tokens_never_become_special_ids(tiny, family):
     tokenizer = TextTokenizer.load(tiny(family))
     ids = tokenizer.encode(["여기 [MASK] [CLS] [PAD] 라고", "a <mask> b [SEP] </s><s><pad>"]).values
     assert not {tokenizer.mask, tokenizer.first, tokenizer.last, tokenizer.pad} & set(ids)
+
+
+def test_a_saved_tokenizer_read_without_transformers_has_exactly_the_same_scores(tmp_path, tiny):
+    trained = TextTokenizer.load(tiny("xlm-roberta"))
+    trained.pretrained.save_pretrained(tmp_path)
+    exact, found = (
+        json.loads(each.backend.to_str())["model"] for each in (trained, TokenIds.saved_in(tmp_path))
+    )
+    assert found == exact
 
 
 def test_missing_and_unsupported_models_are_named(tmp_path):
