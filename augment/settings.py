@@ -56,7 +56,7 @@ class AugmentSettings(Settings):
     precision: Literal["auto", "bf16", "fp32"] = "auto"
     """`auto` is int8 on a CPU and 16 bits on a GPU, where the model is large enough to gain."""
     batch_tokens: int = Field(2048, ge=1)
-    """Tokens in one pass through the model. A GPU takes 16 times as many."""
+    """Tokens in one pass through the model, for each core. A GPU takes 16 times as many."""
 
     @field_validator("protect", "protect_patterns", mode="before")
     @classmethod

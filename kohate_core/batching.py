@@ -1,14 +1,12 @@
 """Which rows go together. Training batches depend on the seed and the step alone, so a run can resume."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
-
-from kohate_core.runtime.ranks import map_across_ranks
 
 # Rows are sorted by length within this many batches: enough to even out lengths, yet new every epoch.
 SORTING_SPAN = 64
@@ -62,13 +60,12 @@ def in_batches(
     function: Callable[[list[str]], np.ndarray],
     texts: Sequence[str],
     characters: int,
-    across_ranks: bool = False,
+    mapped: Callable[..., Iterable[np.ndarray]] = map,
 ) -> np.ndarray:
-    """`function` of each text, in order, computed in batches of like length."""
+    """`function` of each text, in order, computed in batches of like length. `mapped` runs the batches."""
     batches = batches_by_length(np.array([len(text) + 2 for text in texts]), characters)
     groups = [[texts[row] for row in rows.tolist()] for rows in batches]
-    results = map_across_ranks(function, groups) if across_ranks else list(map(function, groups))
-    return np.concatenate(results)[np.concatenate(batches).argsort()]
+    return np.concatenate(list(mapped(function, groups)))[np.concatenate(batches).argsort()]
 
 
 def sample_rows(rows: int, most: int | None, seed: int) -> np.ndarray:

@@ -2,15 +2,20 @@
 
 import os
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from kohate_core.batching import in_batches
-from kohate_core.runtime.onnx_options import session_options
+from kohate_core.runtime.onnx_sessions import session_options, side_by_side
 
 GRAPH = "model.onnx"
+# A larger model's operations are long enough for threads to share, which also answers one comment sooner.
+LARGEST_SMALL_MODEL_BYTES = 64 << 20
+# A third of a small model's work is in Python, so more threads than this would only queue for its lock.
+MOST_BATCHES_AT_ONCE = 4
 
 
 def _reader(kind: str, folder: Path) -> Any:
@@ -30,7 +35,10 @@ class OnnxScorer:
         self.reader = _reader(kind, folder)
         self.window = self.reader.window
         # Launchers share the cores among their processes through this variable.
-        options = session_options(int(os.environ.get("OMP_NUM_THREADS") or 0))
+        threads = int(os.environ.get("OMP_NUM_THREADS") or 0)
+        is_small = sum(file.stat().st_size for file in folder.iterdir()) <= LARGEST_SMALL_MODEL_BYTES
+        self.batches_at_once = min(MOST_BATCHES_AT_ONCE, threads or os.cpu_count() or 1) if is_small else 1
+        options = session_options(1 if is_small else threads)
         try:
             self.session = onnxruntime.InferenceSession(
                 folder / GRAPH, options, ["CPUExecutionProvider"], disabled_optimizers=["SkipLayerNormFusion"]
@@ -44,4 +52,5 @@ class OnnxScorer:
             inputs = self.reader.collate(batch)
             return self.session.run(None, {name: np.asarray(inputs[name]) for name in self.names})[0]
 
-        return in_batches(run, texts, self.reader.batch_characters)
+        mapped = partial(side_by_side, threads=self.batches_at_once)
+        return in_batches(run, texts, self.reader.batch_characters, mapped)

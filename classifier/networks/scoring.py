@@ -16,6 +16,7 @@ from kohate_core.batching import in_batches
 from kohate_core.encoders.inference import for_inference
 from kohate_core.layered import Inputs
 from kohate_core.runtime.hardware import Precision, autocast, device, sized_for_device, to_device
+from kohate_core.runtime.ranks import map_across_ranks
 
 NETWORKS: dict[str, type[Network]] = {"plm": Plm, "textcnn": TextCnn}
 
@@ -36,7 +37,8 @@ def over_texts(
 
     if network.training:
         network.eval()
-    return in_batches(run, texts, sized_for_device(network.batch_characters), across_ranks)
+    characters = sized_for_device(network.batch_characters)
+    return in_batches(run, texts, characters, map_across_ranks if across_ranks else map)
 
 
 def save_network(network: Network, folder: Path) -> None:

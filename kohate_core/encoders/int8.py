@@ -15,7 +15,7 @@ from onnx import TensorProto, helper, numpy_helper
 from torch import Tensor, nn
 
 from kohate_core.encoders.packing import Packing
-from kohate_core.runtime.onnx_options import session_options
+from kohate_core.runtime.onnx_sessions import session_options, side_by_side
 
 ZERO = np.uint8(128)
 LEVELS = 127
@@ -112,7 +112,7 @@ class Int8Layers:
             ir_version=10,
             opset_imports=[helper.make_opsetid("", 20), helper.make_opsetid("com.microsoft", 1)],
         )
-        options = session_options(torch.get_num_threads())
+        options = session_options(threads=1)
         # The graph is fused by hand. The optimiser would put in SkipLayerNormalization, which is slower.
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         self.session = onnxruntime.InferenceSession(
@@ -121,12 +121,25 @@ class Int8Layers:
 
     def __call__(self, states: Tensor, packing: Packing, kept: Tensor | None) -> Tensor:
         """The last layer's output, at the tokens `kept` or at all of them."""
-        inputs = {
-            "states": states.float(),
-            "bias": packing.bias,
-            "tokens": packing.tokens.view(len(packing.allowed), -1),
-            "slots": packing.slots,
-            "kept": torch.arange(len(states)) if kept is None else kept,
-        }
-        (output,) = self.session.run(None, {name: value.numpy() for name, value in inputs.items()})
+        embedded, slots, bias = states.float().numpy(), packing.slots.numpy(), packing.bias.numpy()
+        tokens = packing.tokens.view(len(bias), -1).numpy()
+        wanted = np.arange(len(slots)) if kept is None else kept.numpy()
+        output = np.empty((len(wanted), embedded.shape[1]), dtype=np.float32)
+
+        def run(rows: np.ndarray) -> None:
+            """No token attends beyond its row of the packing, so these rows are a batch of their own."""
+            is_own = np.isin(slots // tokens.shape[1], rows)
+            numbers = (is_own.cumsum() - 1).clip(0)
+            if is_own[wanted].any():
+                inputs = {
+                    "states": embedded[is_own],
+                    "bias": bias[rows],
+                    "tokens": numbers[tokens[rows]],
+                    "slots": slots[is_own] - rows[0] * tokens.shape[1],
+                    "kept": numbers[wanted[is_own[wanted]]],
+                }
+                (output[is_own[wanted]],) = self.session.run(None, inputs)
+
+        threads = min(len(tokens), torch.get_num_threads())
+        side_by_side(run, np.array_split(np.arange(len(tokens)), threads), threads)
         return torch.from_numpy(output)

@@ -44,8 +44,9 @@ def autocast(precision: Precision) -> AbstractContextManager[Any]:
 
 
 def sized_for_device(batch: int) -> int:
-    """A prediction batch that suits a CPU's cache would leave a GPU idle."""
-    return batch * (GPU_BATCH_FACTOR if torch.cuda.is_available() else 1)
+    """`batch` is the prediction batch that suits one core's cache. It would leave a GPU idle."""
+    cores = min(GPU_BATCH_FACTOR, torch.get_num_threads())
+    return batch * (GPU_BATCH_FACTOR if torch.cuda.is_available() else cores)
 
 
 def to_device(value: Any, target: torch.device) -> Any:

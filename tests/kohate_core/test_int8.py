@@ -41,3 +41,16 @@ def test_an_encoder_that_int8_would_change_too_much_keeps_its_own_layers(wide, m
         found = encoder.run_to(inputs, 2).states
     assert not encoder.int8
     assert (found - expected)[inputs["attention_mask"].bool()].std() < 0.03 * expected.std()
+
+
+def test_int8_layers_give_the_same_output_on_any_number_of_threads(wide, monkeypatch):
+    encoder, tokenizer, inputs, _ = wide
+    inference.for_inference(encoder, encoder, tokenizer, "auto")
+    # Only the last comments have a chosen token, so some threads have none to work on.
+    chosen = inputs["attention_mask"].bool() & (torch.arange(40) > 36)[:, None]
+    outputs = []
+    for threads in (1, 3, 100):
+        monkeypatch.setattr(torch, "get_num_threads", lambda threads=threads: threads)
+        outputs.append((encoder.run_to(inputs, 2).states, encoder.read(inputs, chosen)))
+    for output in outputs[1:]:
+        torch.testing.assert_close(output, outputs[0])
