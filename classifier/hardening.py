@@ -2,19 +2,17 @@
 
 import random
 import re
-import tomllib
-from functools import cache
 
 import numpy as np
 
-from classifier.contrast import filled
+from classifier.contrast import contrast_lines, group_sentences
 from classifier.text.normalise import INITIALS
 from kohate_core.labels import Labelled
-from kohate_core.storage.bundle import bundled
 
 _SYLLABLES = re.compile("[가-힣]{2,}")
 DISGUISED_SHARE = 0.35
 MOST_IDENTITY_SENTENCES = 1500
+CONTRAST_SHARE, MOST_CONTRAST_SENTENCES = 1 / 3, 8000
 
 
 def disguised(text: str, chance: random.Random) -> str:
@@ -33,35 +31,36 @@ def disguised(text: str, chance: random.Random) -> str:
     return _SYLLABLES.sub(disguise, text)
 
 
-@cache
-def _parts() -> dict[str, list[str]]:
-    return tomllib.loads(bundled("identity_training.toml").read_text(encoding="utf-8"))
-
-
-def _can_protect_groups(labelled: Labelled) -> bool:
-    """The sentences are Korean, and need a harmless label."""
+def _suits_contrast(labelled: Labelled) -> bool:
+    """The contrast sentences are Korean, and need a harmless label."""
     korean = sum(bool(_SYLLABLES.search(text)) for text in labelled.texts) > len(labelled) / 2
     return korean and labelled.space.clean is not None
 
 
 def with_identity_sentences(labelled: Labelled, share: float, seed: int) -> Labelled:
-    """Add harmless rows that name a group. Half are set phrases, and half join one to a real clean row."""
+    """Add harmless rows that name a group, so that the labels cannot teach that its name means abuse."""
     space = labelled.space
     count = min(MOST_IDENTITY_SENTENCES, round(share * len(labelled)))
-    if not count or not _can_protect_groups(labelled):
+    if not count or not _suits_contrast(labelled):
         return labelled
-    target = space.clean_columns
-    clean = [
-        text for text, row in zip(labelled.texts, labelled.targets, strict=True) if (row == target).all()
-    ]
-    parts = _parts()
+    texts = labelled.texts + group_sentences(False, count, seed)
+    targets = np.vstack([labelled.targets, np.tile(space.clean_columns, (count, 1))])
+    return Labelled(texts, targets, space, np.r_[labelled.rows, np.full(count, -1)])
+
+
+def contrast_for_pool(labelled: Labelled, pool_rows: int, seed: int) -> list[str]:
+    """Contrast sentences, half of them hostile, for the teacher to label along with the raw comments.
+
+    A network learns only what its teacher says about the pool. A site's comments hold few threats, or
+    hateful sentences with no swearing, so without these the network would let them pass.
+    """
+    if not _suits_contrast(labelled):
+        return []
     chance = random.Random(seed)
-    groups = chance.sample(parts["groups"], len(parts["groups"]))
-    sentences = []
-    for number in range(count):
-        joined = bool(clean) and chance.random() < 0.5
-        frame = chance.choice(parts["openings" if joined else "sentences"])
-        sentence = filled(frame, groups[number % len(groups)])
-        sentences.append(f"{sentence} {chance.choice(clean)}" if joined else sentence)
-    targets = np.vstack([labelled.targets, np.tile(target, (count, 1))])
-    return Labelled(labelled.texts + sentences, targets, space, np.r_[labelled.rows, np.full(count, -1)])
+    each = min(MOST_CONTRAST_SENTENCES, round(CONTRAST_SHARE * pool_rows)) // 4
+    return [
+        *group_sentences(True, each, seed),
+        *group_sentences(False, each, seed),
+        *chance.sample(contrast_lines("abusive"), each),
+        *chance.sample(contrast_lines("harmless"), each),
+    ]

@@ -31,13 +31,13 @@ class TrainSettings(Settings):
     disguised_views: int = Field(1, ge=0)
     """Views of each labelled row with words disguised in ways that cannot be undone."""
     identity_share: float = Field(0.1, ge=0, le=1)
-    """Harmless sentences that name an identity group, added as a share of the labelled rows."""
+    """Harmless sentences that name a group, as a share of the labels. 0 adds no contrast sentences at all."""
     start_from: str = STARTER
     """The model that the teacher starts from: `starter`, an earlier model's folder, or `none`."""
     seed_words: tuple[str, ...] = ()
     """Your own list of abusive words, as a further prior of the teacher."""
     blend: float = Field(0.6, ge=0, lt=1)
-    """The teacher's share of a finished network's logits. It shrinks as labels grow; 0 leaves it out."""
+    """The teacher's share of the logits beside a network that it taught. 0 leaves the teacher out."""
 
 
 class TextCnnTraining(TextCnnSettings):

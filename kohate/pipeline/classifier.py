@@ -4,8 +4,6 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from classifier.decisions import fit_policy
 from classifier.kinds import KINDS
 from classifier.linear.baseline import STRENGTH, LinearScorer
@@ -17,16 +15,8 @@ from classifier.posts import NEW_MODELS
 from classifier.teacher.blend import TEACHER_FOLDER
 from kohate.config import Config, migrated_identity
 from kohate.data.splits import Splits
-from kohate.pipeline.materials import (
-    Lesson,
-    Materials,
-    is_blended,
-    may_be_taught,
-    method_of,
-    prior_model,
-    trust,
-    yardstick,
-)
+from kohate.pipeline.lesson import Lesson, rescaled, yardstick
+from kohate.pipeline.materials import Materials, is_blended, may_be_taught, method_of, prior_model
 from kohate_core.runtime.ranks import on_first_rank
 from kohate_core.storage.stage import Stage, Workspace, digest_path
 
@@ -39,34 +29,33 @@ def baseline_config(config: Config) -> Config:
 def classifier_stage(splits: Splits, materials: Materials, config: Config) -> Stage:
     kind, method = config.train.classifier, method_of(splits, config)
     is_network, taught = KINDS[kind].is_network, may_be_taught(config) and not materials.tutor
-    share = config.train.blend * (1 + trust(len(splits.train))) / 2 if taught and is_blended(config) else 0.0
+    keeps_teacher = taught and is_blended(config)
 
     def produce(space: Workspace) -> dict[str, Any]:
         record: dict[str, Any] = {"description": KINDS[kind].title}
-        lesson = None
+        lesson, share = None, 0.0
         if taught:
             from kohate.pipeline.teacher import teach
 
             home = space.draft / TEACHER_FOLDER if is_network else space.draft
             lesson = on_first_rank(lambda: teach(splits, materials, config, home))
             if is_network:
-                on_first_rank(
-                    lambda: _manifest("teacher", splits, config).save(home) if share else shutil.rmtree(home)
-                )
+                finish = _manifest("teacher", splits, config).save if keeps_teacher else shutil.rmtree
+                on_first_rank(lambda: finish(home))
         elif not is_network:
             lesson = on_first_rank(lambda: _fit_baseline(splits, space.draft))
         if is_network:
             from kohate.pipeline.network import train_network
 
-            record, lesson = train_network(splits, materials, config, method, lesson, space)
+            record, lesson, share = train_network(splits, materials, config, method, lesson, space)
         record |= {"method": method, "data": splits.counts, "notes": splits.notes}
         if lesson:
             record |= {"priors": lesson.priors, "notes": [*splits.notes, *lesson.notes]}
         manifest = _manifest(kind, splits, config).model_copy(
-            update={"record": record, "teacher_share": share * lesson.weight if lesson else 0.0}
+            update={"record": record, "teacher_share": share}
         )
         # A network that is not blended with its teacher may score quite unlike it.
-        like = lesson if share or not is_network else None
+        like = lesson if keeps_teacher or not is_network else None
         return on_first_rank(lambda: _seal(manifest, splits, config, like, space.draft))
 
     groups = ["seed", "train", "decisions"]
@@ -98,18 +87,6 @@ def _fit_baseline(splits: Splits, folder: Path) -> Lesson:
     return Lesson(rows, out_of_fold, scorer.logits(list(map(splits.normalise, yardstick(splits)))))
 
 
-def _on_the_scale_of(model_logits: np.ndarray, lesson: Lesson) -> np.ndarray:
-    """The out-of-fold logits, shifted and stretched as the finished model's are beside the linear model's.
-
-    Only a linear model is cheap enough to fit once for each fold, so its scores stand in for the whole's.
-    """
-    own = lesson.on_yardstick
-    if not lesson.rows.space.multi_label:
-        model_logits = model_logits - model_logits.mean(1, keepdims=True)
-    stretch = model_logits.std(0) / (own.std(0) + 1e-6)
-    return (lesson.out_of_fold - own.mean(0)) * stretch + model_logits.mean(0)
-
-
 def _seal(
     manifest: Manifest, splits: Splits, config: Config, lesson: Lesson | None, folder: Path
 ) -> dict[str, Any]:
@@ -117,7 +94,11 @@ def _seal(
     space, validation, model = splits.train.space, splits.validation, Classifier(manifest, folder)
     logits = model.logits(validation.texts)
     traffic = model.logits(splits.traffic if space.clean is not None else [])
-    out_of_fold = lesson and (_on_the_scale_of(model.logits(yardstick(splits)), lesson), lesson.rows)
+    out_of_fold = None
+    if lesson:
+        # Only a linear model is cheap enough to fit for each fold, so its scores stand in for the whole's.
+        wanted = model.logits(yardstick(splits))
+        out_of_fold = rescaled(lesson.out_of_fold, lesson.on_yardstick, wanted, space), lesson.rows
     policy = fit_policy(logits, validation, config.decisions, out_of_fold=out_of_fold, traffic=traffic)
     save_seen([*splits.train.texts, *splits.normalised(splits.train).texts], folder)
     (folder / "settings.toml").write_text(config.as_toml(), encoding="utf-8")

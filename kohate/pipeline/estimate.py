@@ -12,7 +12,7 @@ from classifier.linear.hashed import distinct_ngrams
 from classifier.text.normalise import undisguise
 from kohate.config import Config
 from kohate.data.splits import Splits
-from kohate.pipeline.materials import trust
+from kohate.pipeline.lesson import trust
 from kohate.pipeline.plan import Plan
 from kohate_core.batching import sample_rows
 from kohate_core.encoders.hub import locate
@@ -24,7 +24,8 @@ from kohate_core.storage.bundle import bundled
 
 # The share of the matrix-product rate that a large encoder reaches, and what int8 gains on that.
 EFFICIENCY, INT8_GAIN = 0.55, 1.6
-# Work that is not large matrix products, in seconds on the machine where `_python_seconds` gives the first.
+# Seconds for the work that is not large matrix products. They were timed on a machine where `_python_seconds`
+# gave `REFERENCE_SECONDS`, and are scaled to this one.
 REFERENCE_SECONDS = 0.0036
 TOKEN_SECONDS = 1.2e-5
 VIEW_SECONDS = 5e-4
@@ -36,7 +37,8 @@ CLOSING_SECONDS = 15
 VIEW_PASSES = 1.4
 # About how many texts the thresholds and the report score, sentences and disguises included.
 CLOSING_TEXTS = 6000
-# Of `run.minutes`. Adapting the masked LM has shown no gain on the classifier, so it gets little.
+# Each stage's share of `run.minutes`. Adapting the masked LM has not been seen to improve the classifier, so
+# it gets little.
 MLM_SHARE, CLASSIFIER_SHARE = 0.1, 0.4
 FEWEST_STEPS = 10
 
@@ -110,7 +112,9 @@ def _step_rows(splits: Splits, config: Config, plan: Plan) -> float:
 
 
 def _plm_step_seconds(splits: Splits, config: Config, plan: Plan, read: float) -> float:
-    return 3.3 * _step_rows(splits, config, plan) * (1 - config.plm.frozen_share) * read
+    """Of a step of MixText, and of one in the round on labels alone that comes before it."""
+    rows = _step_rows(splits, config, plan) + config.plm.fit.batch_size * (plan.method == "mixtext")
+    return 3.3 * rows * (1 - config.plm.frozen_share) * read
 
 
 def within_budget(splits: Splits, config: Config) -> Config:

@@ -5,8 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import chain
-from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -17,24 +16,24 @@ from classifier.metrics import macro_f1
 from classifier.model import Classifier
 from classifier.networks.base import Network
 from classifier.networks.plm.network import Plm
-from classifier.networks.plm.probe import best_layer, start_from_probe
+from classifier.networks.plm.probe import start_from_probe
 from classifier.networks.scoring import over_texts, save_network
 from classifier.networks.textcnn.build import build_textcnn
 from classifier.networks.textcnn.by_length import ByLength
 from classifier.networks.textcnn.network import TextCnn
 from kohate.config import Config
 from kohate.data.splits import Splits
-from kohate.pipeline.materials import Lesson, Materials, trust, yardstick
+from kohate.pipeline.first_round import first_round, keep_best_layers
+from kohate.pipeline.lesson import Lesson, deviation_ratio, rescaled, trust, yardstick
+from kohate.pipeline.materials import Materials, is_blended
 from kohate_core.batching import Part, spans
-from kohate_core.encoders.encoder import LayeredEncoder
 from kohate_core.fit.loop import fit
 from kohate_core.fit.settings import FitSettings
 from kohate_core.hangul import duplicate_key
 from kohate_core.labels import Labelled
 from kohate_core.runtime.hardware import device
-from kohate_core.runtime.progress import log, progress_bar
+from kohate_core.runtime.progress import progress_bar
 from kohate_core.runtime.ranks import on_first_rank, rank, world_size
-from kohate_core.storage.atomic import write_json
 from kohate_core.storage.stage import Workspace
 from mixtext.distributions import cross_entropy, grouped, log_probabilities
 from mixtext.objectives import MixText, Supervised, TMix
@@ -47,7 +46,13 @@ FEWEST_ROWS_TO_GROUP = 16
 # Training reads this much of a text. One long post would otherwise set the size of its whole batch.
 TRAINED_CHARACTERS = 1000
 TUTORED_ROWS = 1024
-FEWEST_LAYERS_TO_CUT, LAYER_MARGIN = 6, 0.01
+
+
+class Trained(NamedTuple):
+    record: dict[str, Any]
+    lesson: Lesson | None
+    """With the encoder's vote, if there is one."""
+    teacher_share: float
 
 
 def train_network(
@@ -57,8 +62,8 @@ def train_network(
     method: str,
     lesson: Lesson | None,
     space: Workspace,
-) -> tuple[dict[str, Any], Lesson | None]:
-    """Save the trained network in the draft. Returns its record, and the lesson with the probe's vote."""
+) -> Trained:
+    """Train the network, and save it in the draft."""
     torch.manual_seed(config.seed)
 
     def normalise(text: str) -> str:
@@ -70,11 +75,13 @@ def train_network(
     validation = replace(splits.validation, texts=list(map(normalise, splits.validation.texts)))
     pool = list(map(normalise, splits.pool)) if method == "mixtext" else []
     is_taught = bool(lesson and pool and config.mixtext.teacher_share)
+    if lesson and is_taught:
+        pool += map(normalise, lesson.contrast)
     real = labelled.take(np.arange(len(splits.train)))
 
     network, settings = _build(labelled, pool, materials, config).to(device()), config.network.fit
     if isinstance(network, Plm):
-        _keep_best_layers(network, real, config, space.work)
+        keep_best_layers(network, real, config, space.work)
     layers = mix_layers(network, config.mixtext.layers) if method != "supervised" else (network.depth,)
     leaning = trust(len(labelled)) if is_taught else 1.0
     parts = world_size() * settings.accumulation
@@ -94,15 +101,20 @@ def train_network(
         parts=parts,
     )
     steps, own = settings.total_steps(len(labelled)), Part(rank(), world_size())
-    network.remember(
-        chain(validation.texts, chain.from_iterable(schedule.texts(step, own) for step in range(steps)))
-    )
+    measured = list(map(normalise, yardstick(splits))) if lesson else []
+    of_teacher = lesson.on_yardstick if lesson else np.empty(0)
+    scheduled = chain.from_iterable(schedule.texts(step, own) for step in range(steps))
+    network.remember(chain(validation.texts, real.texts, measured, pool * is_taught, scheduled))
     if isinstance(network, Plm) and config.plm.probe:
-        measured = list(map(normalise, yardstick(splits))) if lesson else []
-        probe = start_from_probe(network, real, measured + pool * is_taught)
+        probe = start_from_probe(network, real, measured)
+        guesses = probe.on_others[:0]
+        if is_taught:
+            logits = first_round(network, schedule, measured + pool, config, space)
+            # The network has learnt its few labels by heart, and is far surer of itself than it should be.
+            guesses = rescaled(logits[len(measured) :], logits[: len(measured)], probe.on_others, real.space)
         if lesson:
             shared = np.isin(real.rows, lesson.rows.rows)
-            lesson = lesson.beside(probe.out_of_fold[shared], *np.split(probe.on_others, [len(measured)]))
+            lesson = lesson.beside(probe.out_of_fold[shared], probe.on_others, guesses)
     if tutor := materials.tutor:
         schedule.teacher = on_first_rank(lambda: _labelled_by(tutor, splits.pool))
     elif lesson and is_taught:
@@ -132,23 +144,13 @@ def train_network(
         "history": state.history,
         "best_step": state.best_step,
     }
-    return record, lesson
-
-
-def _keep_best_layers(network: Plm, labelled: Labelled, config: Config, work: Path) -> None:
-    """The choice is written down, because a checkpoint fits only the layers that it was made with."""
-    encoder, choice = network.encoder, work / "depth.json"
-    is_free = config.plm.probe and config.plm.head == "mean" and not config.mixtext.layers
-    if not (is_free and isinstance(encoder, LayeredEncoder) and encoder.depth >= FEWEST_LAYERS_TO_CUT):
-        return
-    if not on_first_rank(lambda: choice.exists() or any(work.glob("step-*"))):
-        # With many labels, training can put the last layers to use however they start.
-        depth = best_layer(network, labelled, LAYER_MARGIN / trust(len(labelled)))
-        on_first_rank(lambda: write_json(choice, depth))
-    depth = on_first_rank(lambda: int(choice.read_bytes()) if choice.exists() else encoder.depth)
-    log.info("Keeping %d of the encoder's %d layers.", depth, encoder.depth)
-    encoder.keep_layers(depth)
-    network.freeze(config.plm)
+    if not (lesson and is_blended(config)):
+        return Trained(record, lesson, 0.0)
+    overconfidence = None
+    if not is_taught:
+        logits = over_texts(network, network, measured, settings.precision, across_ranks=True)
+        overconfidence = deviation_ratio(logits, of_teacher, real.space)
+    return Trained(record, lesson, lesson.share(config.train.blend, overconfidence))
 
 
 def _views(

@@ -6,12 +6,15 @@ import numpy as np
 
 from classifier.embeddings.folder import ELMO_WEIGHTS
 from classifier.embeddings.vectors import Vectors
-from classifier.hardening import with_identity_sentences
+from classifier.hardening import contrast_for_pool, with_identity_sentences
+from classifier.kinds import KINDS
 from classifier.teacher.fitting import fit_teacher
 from classifier.teacher.priors import ModelPrior, Prior, SeedWords
 from kohate.config import Config
 from kohate.data.splits import Splits
-from kohate.pipeline.materials import Lesson, Materials, prior_model, yardstick
+from kohate.pipeline.lesson import Lesson, yardstick
+from kohate.pipeline.materials import Materials, prior_model
+from kohate_core.hangul import duplicate_key
 from kohate_core.runtime.progress import log
 
 FEWEST_NEW_ROWS = 10
@@ -48,6 +51,18 @@ def teach(splits: Splits, materials: Materials, config: Config, folder: Path) ->
     ]
     for note in notes:
         log.warning(note)
-    on_yardstick = fitted.teacher.logits(list(map(splits.normalise, yardstick(splits))))
-    own = np.arange(len(labelled))
-    return Lesson(labelled, fitted.out_of_fold[own], on_yardstick, fitted.pool_logits, used, tuple(notes))
+    # A teacher that has only the site's labels to go on would label them wrongly.
+    has_model = any(isinstance(prior, ModelPrior) for prior in fitted.teacher.priors)
+    is_wanted = has_model and settings.identity_share and KINDS[settings.classifier].is_network
+    contrast = _contrast(splits, config.seed) if is_wanted else []
+    measured = yardstick(splits)
+    logits = fitted.teacher.logits(list(map(splits.normalise, measured + contrast)))
+    on_yardstick, on_contrast = np.split(logits, [len(measured)])
+    out_of_fold, on_pool = fitted.out_of_fold[: len(labelled)], np.vstack([fitted.pool_logits, on_contrast])
+    return Lesson(labelled, out_of_fold, on_yardstick, on_pool, used, tuple(notes), tuple(contrast))
+
+
+def _contrast(splits: Splits, seed: int) -> list[str]:
+    held_out = {duplicate_key(splits.normalise(text)) for text in splits.held_out_texts()}
+    sentences = contrast_for_pool(splits.train, len(splits.pool), seed)
+    return [text for text in sentences if duplicate_key(splits.normalise(text)) not in held_out]

@@ -7,7 +7,8 @@ import transformers
 
 import kohate
 from kohate import Classifier
-from kohate.pipeline.materials import Lesson
+from kohate.pipeline import lesson, network
+from kohate.pipeline.lesson import Lesson
 from kohate_core.labels import Labelled, LabelSpace
 from tests.support import COMMENTS, LABELLED, QUICK, UNLABELED, tiny_model, write_csv
 
@@ -55,3 +56,26 @@ def test_an_encoder_that_the_library_runs_goes_through_every_stage(tmp_path, tin
     assert not all(torch.equal(before[name], weight) for name, weight in after.items())
     together = model.probabilities(COMMENTS[:8])
     np.testing.assert_allclose(model.probabilities(COMMENTS[:1]), together[:1], atol=1e-4)
+
+
+def test_mixtext_starts_from_the_guesses_of_a_network_trained_on_the_labels(tmp_path, tiny, monkeypatch):
+    def spy(objective, schedule, *arguments, **options):
+        schedules.append(schedule)
+        return fit(objective, schedule, *arguments, **options)
+
+    def trained(method, rate):
+        settings = QUICK | {"plm.fit.max_steps": 40, "plm.fit.learning_rate": rate, "train.blend": 0}
+        out, choice = tmp_path / f"{method}-{rate}", {"model": tiny("bert"), "method": method}
+        kohate.train(LABELLED, out, unlabeled=[COMMENTS[:100]], settings=settings, **choice)
+        return Classifier.load(out)
+
+    schedules, fit = [], network.fit
+    monkeypatch.setattr(network, "fit", spy)
+    # The teacher gets no vote, so the guesses are the network's alone.
+    monkeypatch.setattr(lesson, "NGRAMS_ALONE", 1e-3)
+    trained("mixtext", 5e-3)
+    pool, guesses = schedules[0].pool, np.log(schedules[0].teacher) @ [1, -1]
+    supervised, untrained = (
+        trained("supervised", rate).scorer.logits(pool) @ [1, -1] for rate in (5e-3, 1e-12)
+    )
+    assert np.corrcoef(guesses, supervised)[0, 1] > 0.98 > 0.9 > np.corrcoef(guesses, untrained)[0, 1]

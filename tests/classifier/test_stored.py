@@ -46,10 +46,7 @@ def test_a_stored_checkpoint_is_resumed_under_the_settings_that_it_ran_with(tmp_
     settings |= {
         "train.start_from": "none",
         "train.normalisation": "undisguise-1",
-        "mixtext.teacher_share": 0.5,
-        "mixtext.ramp": 0.1,
-        "mixtext.temperature": 0.7,
-        "mixtext.unlabeled_weight": 10,
+        "mixtext.unlabeled_ratio": 3,
     }
     with caplog.at_level("INFO", "kohate"):
         train(LABELLED, out, unlabeled=UNLABELED, classifier="textcnn", settings=settings)

@@ -2,6 +2,7 @@
 
 import random
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -12,8 +13,13 @@ from classifier.linear.regression import out_of_fold_logits
 from classifier.teacher.fitting import fit_teacher
 from classifier.teacher.priors import SeedWords
 from kohate import Classifier, KohateError
+from kohate.config import resolve
+from kohate.data.inputs import Files
+from kohate.data.splits import split
+from kohate.pipeline.materials import Materials
+from kohate.pipeline.teacher import teach
 from kohate_core.labels import Labelled, LabelSpace
-from tests.support import COMMENTS, QUICK, write_csv
+from tests.support import COMMENTS, LABELLED, QUICK, write_csv
 
 SPACE = LabelSpace(("bad", "clean"), clean="clean")
 WORDS = sorted({word for text in COMMENTS for word in text.split()})
@@ -129,3 +135,36 @@ def test_rows_that_the_prior_has_learnt_do_not_vouch_for_it(tmp_path):
         train, tmp_path / "new", classifier="teacher", start_from=tmp_path / "old", settings=settings
     )
     assert accuracy(Classifier.load(tmp_path / "new").logits(comments(200, INSULTS[:2], 2))) > 0.9
+
+
+@pytest.mark.parametrize("kind", ["textcnn", "bert"])
+def test_a_network_that_learnt_a_few_labels_by_heart_does_not_drown_its_teacher(tmp_path, tiny, kind):
+    """With no raw comments, nothing teaches the network what the seed words tell the teacher."""
+    settings = QUICK | {"train.seed_words": INSULTS, "textcnn.variant": "rand", "plm.train_embeddings": True}
+    settings |= {"textcnn.fit.max_steps": 80, "textcnn.fit.learning_rate": 0.05, "textcnn.max_norm": 30}
+    settings |= {"plm.fit.max_steps": 80, "plm.fit.learning_rate": 0.01, "plm.head_rate": 10}
+    choice = {"classifier": kind} if kind == "textcnn" else {"model": tiny(kind)}
+    # A third of the labels say nothing, as real ones often do, and the network learns those too.
+    train = file_of(tmp_path / "train.csv", comments(40, INSULTS[:3], 0) + COMMENTS[:20])
+    kohate.train(train, tmp_path / "model", settings=settings, **choice)
+    model, new = Classifier.load(tmp_path / "model"), comments(200, INSULTS[3:], 1)
+    alone = accuracy(model.scorer.teacher.logits(new))
+    assert accuracy(replace(model.scorer, teacher_share=0.6).logits(new)) < alone - 0.025
+    assert accuracy(model.scorer.logits(new)) > alone - 0.025
+
+
+def test_contrast_sentences_join_the_pool_only_beside_a_prior_and_never_if_held_out(tmp_path):
+    def lesson(test=None, **settings):
+        config = resolve({"recipe": "offline", "settings": settings})
+        splits = split(Files.read(config.data, LABELLED, [COMMENTS], None, test), config)
+        return teach(splits, Materials(), config, tmp_path / str(len(list(tmp_path.iterdir())))), splits
+
+    taught, splits = lesson()
+    assert len(taught.contrast) == pytest.approx(len(splits.pool) / 3, abs=4)
+    flagged = taught.on_pool[len(splits.pool) :].argmax(1) == 0
+    hostile = np.arange(len(flagged)) * 4 // len(flagged) % 2 == 0
+    assert flagged[hostile].mean() > 0.8 and flagged[~hostile].mean() < 0.3
+    test = write_csv(tmp_path / "test.csv", [(taught.contrast[0].replace(" ", ""), "bad")])
+    assert lesson(test)[0].contrast == taught.contrast[1:]
+    assert not lesson(**{"train.start_from": "none"})[0].contrast
+    assert not lesson(**{"train.identity_share": 0})[0].contrast

@@ -11,6 +11,8 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from classifier.contrast import contrast_lines, filled, group_names
 from classifier.hardening import disguised, with_identity_sentences
 from classifier.linear.tfidf import Tfidf
+from kohate.evaluation import suites
+from kohate_core.hangul import duplicate_key
 from kohate_core.labels import Labelled, LabelSpace
 from kohate_core.storage.bundle import bundled
 from tests.support import COMMENTS
@@ -41,8 +43,9 @@ def test_identity_sentences_are_clean_grammatical_and_not_those_of_the_check():
     )
     assert not any(wrong in text for text in added for wrong in ("{", "무슬림가 ", "여자이 ", "난민를 "))
     checks = "".join(file.read_text(encoding="utf-8") for file in bundled("checks").iterdir())
-    whole = [text for text in added if not text.endswith(tuple(COMMENTS))]
-    assert len(whole) > 200 and not any(" ".join(text.split()[-3:]) in checks for text in whole)
+    assert not any(text in checks for text in added if len(text) > 10)
+    frames = {duplicate_key(filled(frame, "회사원")) for frame in contrast_lines("harmless_frames")}
+    assert frames.isdisjoint(map(duplicate_key, suites.identity_sentences("회사원")))
 
 
 @pytest.mark.parametrize(
