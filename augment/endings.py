@@ -2,7 +2,8 @@
 
 import re
 
-# The first that matches decides. They are rough, and only keep an ending from becoming one of another kind.
+# The first pattern that matches gives an ending its kind. A fill may swap an ending only for one of the same
+# kind.
 _KINDS = re.compile(
     r"(들?[은는이가도만])|(들?[을를])|(들?(?:에|에서|에게|한테|으?로|까지|부터|처럼|보다|[와과]|이?랑)[는도]?)"
     r"|(.*(?:고|서|면|니|데|며|지만|다가))|(.*[다네요죠냐까라듯음함임지노])|(.+[는은]|.*[던한된할인])"

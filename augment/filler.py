@@ -41,7 +41,8 @@ class Filler:
         self.pieces = Pieces.of(self.tokenizer, self.decoder.out_features)
         self.model = MaskedLm(pretrained)
         self.precision = for_inference(self.model, self.model.encoder, self.tokenizer, settings.precision)
-        # The head now stops short of the vocabulary, which `_top` applies in whole or in part.
+        # The head's last layer, which scores the vocabulary, is taken out. `_top` applies it, to all tokens
+        # or to a shortlist.
         for module in list(self.model.head.modules()):
             for child_name, child in list(module.named_children()):
                 if child is self.decoder:

@@ -13,15 +13,17 @@ from kohate_core.hangul import nfc
 from kohate_core.labels import Labelled
 
 LONGEST_RUN = 3
-# The table has a cell for each run and label, so many labels get fewer rows.
+# A run is a few characters in a row. The table has a cell for each run and label, so with many labels fewer
+# comments are read.
 MOST_ROWS = 50_000
 MOST_ROWS_TIMES_LABELS = 500_000
-# Pseudo-counts: a run seen in a few rows says little.
+# Each run's counts are smoothed towards the base rate, since a run seen in a few rows says little.
 SMOOTHING = 6.0
 # Evidence is in log-odds, averaged over the run lengths.
 CARRIER_EVIDENCE = 0.6
 FILL_EVIDENCE = 0.25
-# However weak the evidence, this share of a row's sites, the most telling, is left alone.
+# In every row, this share of the places that could be masked is left alone: those that say most about its
+# label.
 CARRIER_SHARE = 0.3
 
 

@@ -15,7 +15,7 @@ ADDRESS = (
     r"|(?<![a-z0-9._+-])[a-z0-9._+-]{1,64}(?:@[a-z0-9-]+)?\.[a-z]{2,}(?:[./?#][!-~]*)?)"
 )
 MENTION_OR_HASHTAG = r"[@#]+[\w.]*"
-# With the counter that follows: 3개 must not become 3년.
+# A number is protected with the unit that follows it: 3개 must not become 3년.
 NUMBER = r"\d+(?:[.,:/-]\d+)*[%\p{L}]?"
 TYPED_SPECIAL_TOKEN = r"\[[A-Z]+\]|</?[a-z]+>"
 PAIRED_MARK = r"""[\p{Ps}\p{Pe}\p{Pi}\p{Pf}"'<>]"""

@@ -148,7 +148,8 @@ class ViewMaker:
         )
         names, scores = reason_names(settings), np.log(probabilities + 1e-30)
         if settings.temperature:
-            # The Gumbel trick, keyed by site and token: the sample does not depend on the batch.
+            # Adding Gumbel noise and taking the best is the same as sampling. The noise depends only on the
+            # site and the token, so a view does not depend on its batch.
             noise = uniform(keys[chosen, None] ^ (ids.astype(np.uint64) << np.uint64(32)), 2 * view + 1)
             scores = scores / settings.temperature - np.log(-np.log(noise))
         accepted = reasons == ACCEPTED

@@ -30,7 +30,7 @@ def post_logits(texts: Sequence[str], scorer: Scorer, manifest: Manifest) -> np.
     for text in texts:
         whole, pieces = _parts(text, scorer.window, manifest)
         places += [numbers.setdefault(part, len(numbers)) for part in (*whole, *pieces)]
-        # A repeated sentence is no further chance of a false flag.
+        # Repeats are not counted: a sentence that passes once will pass again.
         doublings = math.log2(max(1, len(set(pieces)) / FEW_SENTENCES))
         allowances += [manifest.posts.allowance * doublings * len(part) for part in (*whole, *pieces)]
         sizes.append(len(whole) + len(pieces))
@@ -51,7 +51,7 @@ def _parts(text: str, window: int, manifest: Manifest) -> tuple[list[str], list[
     pieces = sentences(nfc(readable), manifest.posts.run_on, window)
     if whole and len(pieces) == 1:
         return whole, []
-    # Most comments have nothing to undo, and then nor have their sentences.
+    # If normalising left the whole comment unchanged, it would leave its sentences unchanged too.
     return whole, pieces if plain == text else [normalise(piece)[:window] for piece in pieces]
 
 

@@ -54,7 +54,8 @@ def most_useful(texts: Sequence[str], doubt: np.ndarray, count: int) -> list[int
     for _ in range(min(count, len(shortlist))):
         pick = int(((doubt[shortlist] + 1e-6) * (1 - likeness)).argmax())
         picks.append(int(shortlist[pick]))
-        # A row has two parts of unit length, so the product of two rows is at most 2.
+        # A row's syllable and jamo features each have length 1, so halving the product gives a likeness from
+        # 0 to 1.
         likeness = np.maximum(likeness, (features[[pick]] @ by_column).toarray()[0] / 2)
         likeness[pick] = np.inf
     return picks

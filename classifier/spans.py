@@ -21,9 +21,10 @@ if TYPE_CHECKING:
 
 PASSAGE_WORDS = 20
 PASSAGE_OVERLAP = 3
-# The cost of a passage grows with the square of its words. Flagged passages past these are marked whole.
+# Finding the words to blame takes time that grows with the square of their number. Flagged passages after
+# this many are marked whole.
 MOST_PASSAGES = 16
-# A word with these log-odds alone, 90%, is marked even if harmless neighbours would carry it through.
+# A word with these log odds by itself, which are 90%, is always marked, however harmless its neighbours.
 PLAIN_INSULT = 2.2
 
 

@@ -68,7 +68,7 @@ class MixText(TMix):
 
     def forward(self, batch: Batch, progress: float) -> Outcome:
         settings, mix, labelled = self.settings, batch.mix, len(batch.targets)
-        # The lower half runs once, for the guess and for both sides of every pair.
+        # The layers below the mix run once. Their output serves the guess and both sides of every pair.
         hidden = self.model.run_to(batch.inputs, mix.layer)
         # The pass with gradients comes first: autocast would reuse weights that were cast without them.
         predicted = self.mixed(batch, hidden)
@@ -79,7 +79,7 @@ class MixText(TMix):
         targets = mix.of(torch.cat([self.targets(batch), *[sharpened] * copies]))
 
         losses = cross_entropy(predicted, targets)
-        # Cross-entropy less the targets' own entropy is the KL divergence.
+        # The KL divergence is the cross-entropy minus the targets' own entropy.
         floor = entropy(targets[labelled:])
         supervised, divergence = losses[:labelled].mean(), (losses[labelled:] - floor).mean()
         uncertainty = cross_entropy(predicted[labelled:], predicted[labelled:].exp())

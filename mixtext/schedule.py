@@ -41,7 +41,7 @@ class Schedule:
         self.view_count = self.settings.views if any(text in self.views for text in self.pool) else 0
         multi_label = self.labelled.space.multi_label
         shares = grouped(torch.from_numpy(self.labelled.shares())[None], multi_label)[0]
-        # Each of many labels is rare. Evening it out in full would flag it far too often.
+        # In a multi-label task every label is rare, and balancing it in full would flag it far too often.
         self.prior = shares.log() * self.balance / (2 if multi_label else 1)
 
     def texts(self, step: int, part: Part) -> list[str]:

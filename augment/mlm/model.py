@@ -43,7 +43,8 @@ def only_rows(pretrained: Any, rows: np.ndarray) -> Iterator[Tensor]:
     Korean comments use 3% of XLM-R's vocabulary, whose table is two thirds of its weights.
     """
     embedding, decoder = pretrained.get_input_embeddings(), pretrained.get_output_embeddings()
-    # Keyed by the parameter, so that tied ones are cut once and stay tied.
+    # The input and output embeddings may be one parameter. Looking it up by identity cuts it once, and keeps
+    # it shared.
     whole = {weight: weight.data for weight in (embedding.weight, decoder.weight, decoder.bias)}
     index, padding = torch.from_numpy(rows), embedding.padding_idx
     renumbered = torch.zeros(len(embedding.weight), dtype=torch.long)

@@ -73,7 +73,8 @@ def _modernbert(tokenizer: TextTokenizer, settings: ScratchSettings) -> Any:
         num_attention_heads=settings.width // HEAD_WIDTH,
         layer_types=[kinds[layer % 2] for layer in range(settings.layers)],
         local_attention=LOCAL_WINDOW,
-        # Comments are short, so the rotations may be far quicker than those made for documents.
+        # Rotary position embeddings turn slowly enough for long documents. Comments are short, so they can
+        # turn faster.
         rope_parameters={kind: {"rope_type": "default", "rope_theta": 1000.0} for kind in kinds},
         max_position_embeddings=512,
         pad_token_id=tokenizer.pad,

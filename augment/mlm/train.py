@@ -59,7 +59,8 @@ def train_masked_lm(
             head_steps = min(MOST_HEAD_STEPS, int(settings.head_share * steps))
 
     rows = np.unique(np.concatenate([counts.nonzero()[0], dev.values, tokenizer.special.nonzero()[0]]))
-    # A new head must also learn which tokens are not in use, unless their bias says so already.
+    # Training only the tokens in use would leave a new head with random scores for the rest, unless its bias
+    # already rules them out.
     may_trim = settings.trim_vocabulary and (has_head or settings.new_head == "prepared")
     if not may_trim or len(rows) > len(counts) / 2:
         rows = np.arange(len(counts))

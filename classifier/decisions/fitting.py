@@ -90,7 +90,8 @@ def fit_policy(
         _checked(traffic, space),
     )
     check_decisions(settings, space, len(evidence.traffic), previous.settings)
-    # A budget that cannot be counted again holds only on the scale that it was counted on.
+    # With no raw comments, the review budget's threshold cannot be found again. It holds only while the
+    # scores keep their calibration.
     frozen = settings.review_budget is not None and not len(evidence.traffic)
     policy = previous if frozen or not evidence.usable else _calibrated(previous, evidence)
     notes = []

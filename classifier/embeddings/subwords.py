@@ -27,7 +27,7 @@ class Subwords:
         room = room_left(characters)
         wanted = np.arange(1, self.longest + 1) <= room[:, None]
         wanted[:, : self.shortest - 1] = False
-        # The marks are not n-grams on their own.
+        # fastText puts < and > around a word, and counts neither as an n-gram by itself.
         wanted[characters.starts, 0] = wanted[room == 1, 0] = False
         hashes = _fnv_of_prefixes("".join(marked), self.longest)
         counts = np.add.reduceat(wanted.ravel(), characters.starts * self.longest, dtype=np.int64)

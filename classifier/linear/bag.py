@@ -9,7 +9,8 @@ from classifier.linear.hashed import ngram_inputs
 from classifier.networks.bags import bag_sums
 from kohate_core.layered import Inputs, as_tensors
 
-# Inputs have length 1 over hundreds of n-grams, so the path would learn too slowly at the common rate.
+# A comment's hundreds of n-grams share a vector of length 1, so each has a tiny gradient. This factor lets
+# the path learn as fast as the rest of the network.
 GAIN = 2.0
 
 

@@ -22,7 +22,8 @@ CHUNK_ROWS = 512
 def distinct_ngrams(texts: Sequence[str], buckets: int) -> Ragged:
     """The buckets of each text, once each, so that a run of ㅋ does not drown the rest."""
     padded = [f" {text.lower()} " for text in texts]
-    # Narrow keys are quicker to sort.
+    # A key is a text's number times `buckets`, plus the bucket. One sort then orders all texts, and the
+    # smallest integer type that fits sorts fastest.
     firsts = (np.arange(len(texts) + 1) * buckets).astype(np.min_scalar_type(len(texts) * buckets))
     keys = []
     for points, sizes in (

@@ -34,7 +34,7 @@ def fit_regression(features: Any, labelled: Labelled, strength: float) -> Regres
         return model.coef_, model.intercept_
 
     shares = labelled.shares()
-    # The solver's vectors are too short for threads to pay.
+    # The solver's arrays are small, so more threads would only slow it down.
     with threadpool_limits(1):
         if labelled.space.multi_label:
             each = map(solve, labelled.targets.T.astype(int), np.column_stack([1 - shares, shares]))

@@ -52,7 +52,8 @@ def fit_teacher(
 
     idf = inverse_frequencies(texts)
     ngrams = ngram_matrix(texts, idf)
-    # Each dense feature is a fixed mix of the n-grams or of the priors' scores, so its weight folds back.
+    # Each dense feature is a weighted sum of n-grams or of priors' scores. So once the regression is fitted,
+    # its weight can be handed back to those, and the teacher needs no word vectors.
     topics = _topics(texts, ngrams, vectors)
     mixes = linalg.block_diag(np.empty((0, 0)), *map(_prior_mix, scores, (prior for prior, _ in used)))
     dense = np.hstack([ngrams @ topics, all_scores @ mixes])
@@ -65,7 +66,8 @@ def fit_teacher(
     on_ngrams[seen] += direct * NGRAM_SCALE
     bias = fitted.bias - centre @ fitted.weight[len(seen) :]
     logits = ngrams @ on_ngrams + all_scores @ on_scores + bias
-    # With few labels and no prior, all logits are near 0, and would teach a network nothing.
+    # With few labels and no prior, all logits are near 0 and would teach a network nothing. They are scaled
+    # up to a standard deviation of 1.
     gain = 1.0 if labelled.space.multi_label else max(1.0, 1 / (logits.var(1).mean() ** 0.5 + 1e-6))
     weight = np.vstack([on_ngrams, on_scores])
     regression = Regression((gain * weight).astype(np.float32), (gain * bias).astype(np.float32))

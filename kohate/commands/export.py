@@ -22,7 +22,8 @@ from kohate_core.storage.stage import Stage, Workspace, digest, digest_path
 
 CHECKED_ROWS = 500
 LARGEST_DIFFERENCE = 2e-3
-# int8 moves the rows near the boundary, so it is held to its mean and not to its worst.
+# Rounding to int8 always moves a few scores far, so an int8 export is judged by its mean difference and not
+# by its largest.
 INT8_MEAN_DIFFERENCE = 0.03
 
 
@@ -89,7 +90,7 @@ def _write_graphs(source: Path, target: Path, int8: bool) -> None:
     for home in (source / name.parent for name in model_files(source) if name.name == MANIFEST):
         manifest, folder = Manifest.load(home), target / home.relative_to(source)
         folder.mkdir(parents=True, exist_ok=True)
-        # A teacher is one sparse product over its priors' scores, and a graph would add nothing.
+        # A teacher is a linear model, which ONNX would not speed up. Only its priors can be networks.
         as_it_is = manifest.kind == "teacher" or manifest.runtime == "onnx"
         for file in filter(Path.is_file, home.iterdir() if as_it_is else [home / SEEN]):
             shutil.copyfile(file, folder / file.name)

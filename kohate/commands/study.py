@@ -63,7 +63,8 @@ def study(
             try:
                 runs.append(_run_cell(cell, files[cell.task], out / "stages"))
             except Exception as error:
-                # Other ranks may be mid-step, and a full disk would fail every later run too.
+                # A failed run is normally recorded and passed over. With several ranks the others may be
+                # waiting for this one, and a full disk would fail every later run too.
                 if isinstance(error, OSError) or (world_size() > 1 and not isinstance(error, KohateError)):
                     raise
                 log.error("The run failed: %s", error, exc_info=not isinstance(error, KohateError))

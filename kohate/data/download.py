@@ -62,7 +62,7 @@ def _download(url: str, path: Path, expected: tuple[int, str] | None) -> None:
             while chunk := response.read(1 << 16):
                 hasher.update(chunk)
                 bar.update(file.write(chunk))
-        # A connection that closes early looks like the end of the file, but leaves bytes owed.
+        # A connection that closes early looks like the end of the file, so the announced length is checked.
         if response.length:
             raise IncompleteRead(b"", response.length)
         if expected and (size := draft.stat().st_size, hasher.hexdigest()) != expected:

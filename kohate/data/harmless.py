@@ -13,9 +13,10 @@ from kohate_core.labels import Labelled
 from kohate_core.runtime.progress import log
 
 ROWS_READ = 200
-# An abusive class is flagged this much more often than the harmless one. Bad film reviews are not.
+# The starter flags an abusive class at least this much more often than the harmless one. A negative class
+# that is not abuse, such as bad film reviews, stays below it.
 LEAST_GAP = 0.3
-# In standard errors: what it takes to name the harmless label, and to doubt the usual one.
+# How many standard errors that gap needs to choose the harmless label, and to doubt the usual choice.
 SURE, DOUBTFUL = 2.5, 1.5
 
 

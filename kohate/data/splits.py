@@ -188,7 +188,8 @@ def _draw_validation(
         size = int((strata == stratum).sum())
         if share and size >= FEWEST_TO_SPLIT:
             rows = random.permutation((strata == stratum).nonzero()[0])
-            # Barred rows come last: a score that is too high, and says so, is better than none.
+            # Rows that the prior was trained on are used last. A validation score that is too high, and says
+            # so, is better than none.
             rows = rows[barred[rows].argsort(kind="stable")]
             held[rows[: min(size - 1, max(1, round(share * size)))]] = True
     return held

@@ -71,7 +71,8 @@ def evaluate_traffic(
             "flagged_in_file": round(scale * int(flagged[members].sum())),
         }
 
-    # Rising words need the days even where the user asked for the load by another column.
+    # The words that are becoming commoner are found by day, even if the user asked for results by another
+    # column.
     days = next((column for column in columns.values() if column.dated), None)
     days = days or next((column for each in usual if (column := read_column(table, each, rows)).dated), None)
     rivals = {each: _Rival(other, texts, scores, flagged) for each, other in others.items()}

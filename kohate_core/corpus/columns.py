@@ -7,7 +7,7 @@ from kohate_core.corpus.settings import DataSettings
 from kohate_core.errors import KohateError
 from kohate_core.hangul import duplicate_key, nfc
 
-# A name of the second rank counts only where the file has none of the first.
+# A name from the second list counts only where the file has none from the first.
 TEXT_NAMES = (
     ("text", "comments", "document", "sentences", "문장", "댓글"),
     ("comment", "sentence", "texts", "content", "comment_text", "텍스트", "댓글내용", "내용"),

@@ -61,7 +61,8 @@ class InputFile:
             # Ending at a line's end cuts no character in half.
             head = stream.read(SAMPLE_BYTES) + stream.readline(SAMPLE_BYTES)
             head += stream.read(len(head) % 2 if head.startswith(codecs.BOM_UTF16_LE) else 0)
-        # Real comments look like noise to the default threshold, and short UTF-8 can be valid CP949 too.
+        # The library's default threshold takes real comments for garbled text. And a short UTF-8 file can be
+        # valid CP949 too, so UTF-8 is preferred.
         matches = from_bytes(head, threshold=float("inf"), cp_isolation=ENCODINGS, preemptive_behaviour=False)
         return min((match.encoding for match in matches), key=ENCODINGS.index, default="utf_8")
 

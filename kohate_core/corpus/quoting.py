@@ -86,7 +86,7 @@ class Splitter:
         if self.delimiter not in _EITHER_WAY or not all(map(self._is_whole_row, taken)):
             return False
         if self.file.has_utf8_mark:
-            # Our own files have the mark, and are always quoted.
+            # Files that kohate wrote start with a byte-order mark, and are always quoted.
             log.warning(
                 f"{self.file.name}: lines {number} to {number + len(taken) - 1} are read as one quoted row. "
                 "If they are separate rows, delete the quote that opens the first."

@@ -50,6 +50,7 @@ def spill(batches: Iterable[pa.Table]) -> pa.Table:
         with pa.memory_map(str(path)) as mapped:
             return pa.ipc.open_stream(mapped).read_all()
     finally:
-        # A mapping outlives its file's name, so even a killed run frees the space. Windows waits for exit.
+        # A memory-mapped file stays readable after it is deleted, so deleting it now frees the space even if
+        # the run is killed. Windows can delete it only at exit.
         with suppress(OSError):
             path.unlink()

@@ -76,7 +76,7 @@ def _output_format(path: Path) -> Format:
 
 
 def _write_delimited(stream: BinaryIO, batches: Iterable[pa.Table], delimiter: str) -> None:
-    # Without the mark, Excel reads the file in the local code page and garbles Hangul.
+    # Without a byte-order mark, Excel reads the file in the local code page and garbles Hangul.
     stream.write("\ufeff".encode())
     for index, batch in enumerate(batches):
         text = io.StringIO(newline="")

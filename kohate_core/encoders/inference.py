@@ -14,7 +14,8 @@ from kohate_core.storage.bundle import bundled
 # Narrower models spend their time outside the matrix products, so rounding would only cost them accuracy.
 NARROWEST_TO_ROUND = 256
 SAMPLE_ROWS, SAMPLE_TOKENS = 20, 24
-# Of a comment's mean state, in units of its spread over comments. XLM-R and RoBERTa stay within it.
+# How far int8 may move a comment's mean hidden state, as a share of that state's standard deviation over
+# comments. XLM-R and RoBERTa stay within it.
 LARGEST_INT8_ERROR = 0.25
 
 

@@ -42,7 +42,8 @@ class Engine:
         self.module.train()
         accelerator.gradient_accumulation_steps = settings.accumulation
         if plugin:
-            # Batches are split by `Part`, so DeepSpeed only needs sizes that pass its arithmetic.
+            # kohate splits each batch itself. DeepSpeed insists on batch sizes that multiply out, and does
+            # not use them.
             plugin.deepspeed_config.update(
                 train_micro_batch_size_per_gpu=1,
                 gradient_accumulation_steps=settings.accumulation,

@@ -156,7 +156,7 @@ class _Run:
     @torch.no_grad()
     def update_objective(self) -> None:
         weights = self.engine.weights()
-        # The horizon grows with the step, so that the untrained start is soon forgotten.
+        # The average covers a fixed share of the steps so far, so that the untrained start is soon forgotten.
         horizon = self.settings.average * self.state.step
         for name, weight in trainable(self.objective).items():
             weight.lerp_(weights[name].to(weight.dtype), AVERAGE_EVERY / max(horizon, AVERAGE_EVERY))

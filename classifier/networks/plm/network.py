@@ -32,7 +32,8 @@ from kohate_core.runtime.hardware import Precision, autocast, number_type, to_de
 from kohate_core.runtime.progress import progress_bar
 
 MEMORY_BYTES = 3 << 30
-# The widths and the number of each head's filters. Their maximum is not diluted by a long harmless text.
+# The widths and the number of each head's filters. A filter keeps its highest response, so harmless text
+# around an insult does not dilute it as it would a mean.
 FILTERS = {"cnn": ((3, 4, 5), 100), "max": ((1,), 192)}
 PAPER_MIX_LAYERS = (7 / 12, 9 / 12, 1.0)
 
@@ -65,7 +66,8 @@ class Plm(Network):
             width = self.hidden_layer.out_width
         elif head == "two-layer":
             self.hidden_layer, width = nn.Sequential(nn.Linear(width, 128), nn.Tanh()), 128
-        # Sentence features differ little from one another, beside a large part that all of them share.
+        # All comments' features share a large common part, and differ little. So the head subtracts their
+        # mean and divides by their standard deviation.
         self.centre: Tensor
         self.scale: Tensor
         self.register_buffer("centre", torch.zeros(width))

@@ -15,7 +15,8 @@ from kohate_core.layered import Inputs
 from kohate_core.runtime.progress import log
 from kohate_core.runtime.ranks import on_first_rank
 
-# A strong penalty leaves a probe's logits small. Training would bend the encoder to widen them.
+# The regression's penalty leaves its logits small. They are multiplied by this, or training would distort the
+# encoder just to make them larger.
 GAIN = 2
 # A probe is tried on the layers from this share of the depth upwards, and on at most this many rows.
 LOWEST_SHARE, MOST_ROWS = 7 / 12, 600

@@ -11,7 +11,8 @@ from torch.nn import functional
 from classifier.networks.base import Network
 from kohate_core.layered import Hidden, LayeredModel, Stream
 
-# Lengths have a long tail. The number of groups is fixed, since under ZeRO-3 all ranks move in step.
+# A few comments are far longer than the rest, so a batch is padded in groups of like length. The number of
+# groups is fixed, because under ZeRO-3 every rank must make the same calls.
 GROUP_ENDS = (0.55, 0.88)
 
 

@@ -17,7 +17,7 @@ from classifier.networks.bags import bag_sums
 from classifier.text.words import as_matrix, lengths_of
 from kohate_core.layered import Inputs, as_tensors
 
-# The deviation of a vector's entries as the filters get them.
+# Word vectors are scaled so that their entries have this standard deviation.
 SPREAD = 0.5
 
 
@@ -69,7 +69,8 @@ class TableEmbedder(nn.Module):
     def forward(self, inputs: Inputs) -> Tensor:
         found = functional.embedding(inputs["vector_rows"], self.table).float()
         if self.subwords:
-            # Each row is weighted first, since a long word's plain sum can overflow half precision.
+            # Each n-gram's vector is divided before the sum, since a long word's plain sum can overflow half
+            # precision.
             shares = inputs["subword_shares"].to(self.ngram_table.dtype)
             means = bag_sums(self.ngram_table, inputs["subword_rows"], inputs["subword_sizes"], shares)
             found = found + functional.embedding(inputs["subword_bags"], means.float())
