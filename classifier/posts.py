@@ -5,8 +5,8 @@ one will look bad by chance, so the parts of a long post get an allowance that g
 grows with a part's length too: a long part is often pieces of two remarks, and an insult is usually short.
 """
 
-import math
 from collections.abc import Sequence
+from itertools import chain, count
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from classifier.scorer import Scorer
 from classifier.text.markup import strip_markup
 from classifier.text.normalise import NORMALISERS
 from classifier.text.sentences import sentences
+from classifier.text.words import lengths_of
 from kohate_core.hangul import nfc
 from kohate_core.labels import LabelSpace
 
@@ -25,19 +26,17 @@ FEW_SENTENCES = 4
 
 def post_logits(texts: Sequence[str], scorer: Scorer, manifest: Manifest) -> np.ndarray:
     """`[texts, labels]` of raw texts, of which there is at least one."""
-    numbers: dict[str, int] = {}
-    places, allowances, sizes = [], [], []
-    for text in texts:
-        whole, pieces = _parts(text, scorer.window, manifest)
-        places += [numbers.setdefault(part, len(numbers)) for part in (*whole, *pieces)]
-        # Repeats are not counted: a sentence that passes once will pass again.
-        doublings = math.log2(max(1, len(set(pieces)) / FEW_SENTENCES))
-        allowances += [manifest.posts.allowance * doublings * len(part) for part in (*whole, *pieces)]
-        sizes.append(len(whole) + len(pieces))
-    space = manifest.space
-    logits = scorer.logits(list(numbers))[places, : len(space.names)]
+    space, window = manifest.space, scorer.window
+    posts = [_parts(text, window, manifest) for text in texts]
+    parts = list(chain.from_iterable(chain.from_iterable(posts)))
+    sizes = np.array([len(whole) + len(pieces) for whole, pieces in posts])
+    # Repeats are not counted: a sentence that passes once will pass again.
+    doublings = np.log2(np.maximum(1, [len(set(pieces)) / FEW_SENTENCES for _, pieces in posts]))
+    allowances = manifest.posts.allowance * doublings.repeat(sizes) * lengths_of(parts)
+    numbers = dict(zip(dict.fromkeys(parts), count()))
+    logits = scorer.logits(list(numbers))[list(map(numbers.__getitem__, parts)), : len(space.names)]
     logits -= np.outer(allowances, ~space.clean_columns).astype(logits.dtype)
-    return _worst(logits, np.array(sizes), space)
+    return _worst(logits, sizes, space)
 
 
 def _parts(text: str, window: int, manifest: Manifest) -> tuple[list[str], list[str]]:

@@ -83,16 +83,17 @@ def decide(
             if not chosen[row, ~space.clean_columns].any():
                 likeliest = np.where(space.clean_columns, -1, probabilities[row]).argmax()
                 chosen[row] = np.arange(len(space.names)) == likeliest
+    rows_as_lists = zip(chosen.tolist(), probabilities.tolist(), levels.tolist(), strict=True)
     return [
         Prediction(
-            label=space.name(chosen[row]),
+            label=space.name(labels),
             scores=dict(zip(space.names, scores, strict=True)),
             action=None if space.clean is None else ACTIONS[level],
             spans=reasons[row] if explain else None,
             masked=masked(texts[row], reasons[row]) if mask else None,
             rules=None if rules is None else rulings[row].matches,
         )
-        for row, (scores, level) in enumerate(zip(probabilities.tolist(), levels.tolist(), strict=True))
+        for row, (labels, scores, level) in enumerate(rows_as_lists)
     ]
 
 

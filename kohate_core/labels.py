@@ -1,6 +1,8 @@
 """What a classifier tells apart, and text that carries such labels."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import compress
 from typing import Self
 
 import numpy as np
@@ -38,9 +40,9 @@ class LabelSpace:
         chosen = (probabilities >= thresholds) & ~self.clean_columns
         return np.asarray(chosen | (self.clean_columns & ~chosen.any(axis=1, keepdims=True)))
 
-    def name(self, chosen: np.ndarray) -> str | list[str]:
+    def name(self, chosen: Iterable[bool]) -> str | list[str]:
         """One row of a boolean matrix as its label, or as its list of labels."""
-        names = [name for name, on in zip(self.names, chosen, strict=True) if on]
+        names = list(compress(self.names, chosen))
         return names if self.multi_label else names[0]
 
 

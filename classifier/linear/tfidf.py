@@ -13,7 +13,7 @@ from kohate_core.batching import spans
 from kohate_core.hangul import to_jamo
 
 BUCKET_BITS = 24
-CHUNK_ROWS = 2048
+CHUNK_ROWS = 512
 MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 READINGS: tuple[tuple[Callable[[str], str], range], ...] = ((str, range(1, 4)), (to_jamo, range(2, 7)))
 
@@ -29,8 +29,7 @@ def _occurrences(texts: Sequence[str], reading: int) -> tuple[np.ndarray, np.nda
     return np.concatenate([owners[whole] for _, whole in found]), buckets.astype(np.int64)
 
 
-def _counts(texts: Sequence[str], reading: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    rows, buckets = _occurrences(texts, reading)
+def _counts(rows: np.ndarray, buckets: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     keys, counts = np.unique(rows << BUCKET_BITS | buckets, return_counts=True)
     return keys >> BUCKET_BITS, keys & ((1 << BUCKET_BITS) - 1), counts
 
@@ -46,7 +45,7 @@ class Tfidf:
     @classmethod
     def fit(cls, texts: Sequence[str], fewest_rows: int | None = None) -> Self:
         seen = [
-            _counts(texts[start:stop], reading)[1].astype(np.int32) + (reading << BUCKET_BITS)
+            _counts(*_occurrences(texts[start:stop], reading))[1].astype(np.int32) + (reading << BUCKET_BITS)
             for reading in range(len(READINGS))
             for start, stop in spans(len(texts), CHUNK_ROWS)
         ]
@@ -69,9 +68,11 @@ class Tfidf:
     def _chunk(self, texts: Sequence[str]) -> sparse.csr_array:
         total = sparse.csr_array((len(texts), len(self.idf)), dtype=np.float32)
         for reading in range(len(READINGS)):
-            rows, buckets, counts = _counts(texts, reading)
-            columns = self._columns[buckets + (reading << BUCKET_BITS)] - 1
-            rows, counts, columns = rows[columns >= 0], counts[columns >= 0], columns[columns >= 0]
+            rows, buckets = _occurrences(texts, reading)
+            columns = self._columns[reading << BUCKET_BITS :].take(buckets)
+            known = np.flatnonzero(columns)
+            rows, columns, counts = _counts(rows.take(known), columns.take(known) - 1)
+            columns = columns.astype(np.int32)
             values = (1 + np.log(counts)) * self.idf[columns]
             values /= np.sqrt(np.bincount(rows, values**2))[rows]
             starts = rows.searchsorted(np.arange(len(texts) + 1)).astype(np.int32)

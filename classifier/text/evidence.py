@@ -49,7 +49,7 @@ SHORTEST_SPACED_WORD = 3
 
 def without_insertions(text: str) -> str:
     """시1발 and 병.신 without the digit or the mark."""
-    return _INSERTED.sub("", _PARTED.sub(r"\1", text))
+    return _INSERTED.sub("", _PARTED.sub(lambda halves: halves[1], text))
 
 
 def _joined(letters: list[str]) -> str:

@@ -19,7 +19,7 @@ Normalisation = Literal["undisguise-2", "undisguise-1", "nfc"]
 
 _INVISIBLE = re.compile(f"[{INVISIBLE}\ufe0f]")
 _CONTROLS = re.compile("[\x00-\x08\x0e-\x1b\x7f\u2066-\u2069\ufe00-\ufe0e\U000e0000-\U000e01ef]")
-_REPEATS = re.compile(r"(\D)\1{3,}")
+_REPEATS = re.compile(r"(\D)\1\1\1+")
 # People stack two or three disguises. The bound keeps a text that nests thousands from taking long.
 MOST_PASSES = 8
 
@@ -28,10 +28,14 @@ def _visible(text: str) -> str:
     return unstyled(nfc(_INVISIBLE.sub("", text)))
 
 
+def _without_repeats(text: str) -> str:
+    return _REPEATS.sub(lambda run: run[0][:3], text)
+
+
 def _one_pass(text: str) -> str:
     text = " ".join(strip_markup(_visible(_CONTROLS.sub("", text))).split())
     text = without_spacing(without_insertions(without_wrong_layout(with_syllables(text))))
-    return _REPEATS.sub(r"\1\1\1", text)
+    return _without_repeats(text)
 
 
 def undisguise(text: str) -> str:
@@ -45,7 +49,7 @@ def undisguise(text: str) -> str:
 
 
 def _undisguise_1(text: str) -> str:
-    return _REPEATS.sub(r"\1\1\1", joined_freely(with_syllables(" ".join(_visible(text).split()))))
+    return _without_repeats(joined_freely(with_syllables(" ".join(_visible(text).split()))))
 
 
 NORMALISERS: dict[Normalisation, Callable[[str], str]] = {

@@ -4,11 +4,13 @@ import re
 
 from kohate_core.batching import spans
 
-_PUNCTUATED = re.compile(r"(?<=[.!?~…])\s|\n|(?<=[가-힣][.!?])(?=[가-힣])|(?<=\.\.)(?=[가-힣])")
+_PUNCTUATED = re.compile(r"(?<=[.!?~…])(?:\s|(?:(?<=[가-힣][.!?])|(?<=\.\.))(?=[가-힣]))|\n")
 # Syllables that close a verb before 다: those ending in ㄴ, ㅄ or ㅆ, as in 한다, 없다 and 했다.
 _BEFORE_DA = "".join(chr(code) for code in range(0xAC00, 0xD7A4) if (code - 0xAC00) % 28 in (4, 18, 20))
 _ENDING = re.compile(
-    rf"(?:(?<=[가-힣][요죠네냐라])|(?<=[{_BEFORE_DA}니이하같좋싶]다)|(?<=[ㅋㅎㅠㅜㅡㄷ^;♡♥\U0001f300-\U0001faff]))\s"
+    # The space comes first, so that the search can skip from one to the next.
+    rf"\s(?:(?<=[가-힣][요죠네냐라]\s)|(?<=[{_BEFORE_DA}니이하같좋싶]다\s)"
+    r"|(?<=[ㅋㅎㅠㅜㅡㄷ^;♡♥\U0001f300-\U0001faff]\s))"
 )
 # A piece shorter than this says too little alone, and joins its neighbour.
 SHORTEST = 5
@@ -35,9 +37,9 @@ def sentences(text: str, run_on: int, limit: int) -> list[str]:
         for stretch in _cut("\n".join(filter(None, lines)), _PUNCTUATED)
         for piece in (_cut(stretch, _ENDING) if len(stretch) > run_on else [stretch])
     ]
-    if len(pieces) == 1 and len(pieces[0]) <= limit:
-        return pieces
     half = max(1, min(LONGEST, limit) // 2)
+    if max(map(len, pieces)) <= (limit if len(pieces) == 1 else 2 * half):
+        return pieces
     # What is still too long is cut with an overlap of half a window, so no word is seen only in halves.
     return [
         piece[start : stop + half]

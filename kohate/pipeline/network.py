@@ -43,6 +43,8 @@ from mixtext.tmix import mix_layers
 # On fewer rows, the best evaluation is mostly the luckiest one, so the last weights are kept.
 FEWEST_ROWS_TO_SELECT = 300
 FEWEST_ROWS_TO_GROUP = 16
+# A smaller pool shows a network too little of what its teacher knows.
+FEWEST_ROWS_TO_TEACH = 1000
 # Training reads this much of a text. One long post would otherwise set the size of its whole batch.
 TRAINED_CHARACTERS = 1000
 TUTORED_ROWS = 1024
@@ -147,7 +149,7 @@ def train_network(
     if not (lesson and is_blended(config)):
         return Trained(record, lesson, 0.0)
     overconfidence = None
-    if not is_taught:
+    if not is_taught or len(pool) < FEWEST_ROWS_TO_TEACH:
         logits = over_texts(network, network, measured, settings.precision, across_ranks=True)
         overconfidence = deviation_ratio(logits, of_teacher, real.space)
     return Trained(record, lesson, lesson.share(config.train.blend, overconfidence))
