@@ -86,11 +86,17 @@ class Options(TypedDict, total=False):
     """The keyword arguments that every command takes."""
 
     recipe: str | Path | None
+    """A named set of settings, such as `offline`, or a TOML file of your own."""
     settings: Mapping[str, Any] | None
+    """Single settings by their dotted names, as in `{"data.sheet": "3월"}`. They overrule the recipe."""
     text_column: str | None
+    """The column that holds the comments, if its name is not a usual one."""
     label_column: str | list[str] | None
+    """The column that holds the labels, or several 0/1 columns."""
     encoding: str | None
+    """The encoding of text files, if it is not UTF-8, CP949 or UTF-16."""
     seed: int | None
+    """Seeds the splits, the masks and the training."""
 
 
 _SETTING_OF = {

@@ -32,7 +32,7 @@ class Vectors:
 
     @staticmethod
     def load(path: Path | str) -> "Vectors":
-        """Read an `embed` folder, or a word2vec, GloVe or fastText file."""
+        """`path` is an `embed` folder, or a word2vec, GloVe or fastText file."""
         path = Path(path)
         if not path.is_dir():
             from classifier.embeddings.outside import read_outside
@@ -46,6 +46,7 @@ class Vectors:
             raise damaged(path, error) from None
 
     def save(self, folder: Path) -> None:
+        """Write the vectors into `folder`, from which `load` can read them."""
         write_description(folder, {"subwords": self.subwords and asdict(self.subwords), "words": self.words})
         tensors = {"table": self.table, "centre": self.centre, "ngram_table": self.ngram_table}
         save_file({name: value for name, value in tensors.items() if value is not None}, folder / VECTORS)
@@ -55,7 +56,7 @@ class Vectors:
         return {word: row for row, word in enumerate(self.words)}
 
     def lookup(self, words: Sequence[str]) -> np.ndarray:
-        """An unknown word gets the mean of its n-grams, or zeros where there are none."""
+        """A vector for each of `words`. An unknown one gets the mean of its n-grams, or else zeros."""
         rows = np.fromiter((self.index.get(word, -1) for word in words), np.int64, len(words))
         found, unknown = self.table[rows], np.flatnonzero(rows < 0)
         found[unknown] = 0
@@ -66,7 +67,7 @@ class Vectors:
         return found
 
     def standardised(self, words: Sequence[str]) -> np.ndarray:
-        """Centred and of length 1, which is how classifiers read them. Zeros stay zeros."""
+        """The vectors of `words`, centred and of length 1, as classifiers read them. Zeros stay zeros."""
         found = self.lookup(words)
         return _unit(found - self.centre) * found.any(axis=1, keepdims=True)
 

@@ -59,6 +59,7 @@ def augment(
         judge: a classifier. A view whose predicted label differs from its source's is refused.
         report: a web page to write as well, which shows the edits.
         overwrite: replace an existing `out`.
+        options: `settings`, `recipe`, `seed` and the others that every command takes. See `Options`.
     """
     flags = {"augment.views": views, "augment.rate": rate, "augment.protect": protect}
     config = resolve(options, flags, uses=("seed", "data", "augment"))

@@ -46,6 +46,7 @@ def calibrate(
         out: the folder of the copy.
         unlabeled: more raw comments of the site.
         overwrite: replace an earlier copy in `out`.
+        options: `settings`, `recipe`, `seed` and the others that every command takes. See `Options`.
     """
     config, classifier = resolve(options, uses=("data", "decisions", "seed")), Classifier.open(model)
     table = one_table(source, config.data)

@@ -15,7 +15,10 @@ __all__ = ["analogy", "fetch", "inspect", "neighbours"]
 
 
 def inspect(source: Source, *, model: str | Path | None = None, **options: Unpack[Options]) -> dict[str, Any]:
-    """The rows, classes, lengths and duplicates of `source`, and how much of it `model` cannot read."""
+    """The rows, classes, lengths and duplicates of `source`, and how much of it `model` cannot read.
+
+    `options` are those that every command takes: see `Options`.
+    """
     config = resolve(options, {"plm.model": model}, uses=("data", "plm.model"))
     table = one_table(source, config.data)
     try:

@@ -27,6 +27,7 @@ def embed(
         method: `fasttext`, `skipgram`, `cbow` or `elmo`.
         test: text to keep out of training.
         overwrite: replace what `embed` wrote in `out` from other data or settings.
+        options: `settings`, `recipe`, `seed` and the others that every command takes. See `Options`.
     """
     config = resolve(options, {"embed.method": method}, uses=USES)
     texts, counts = read_corpus(corpus, test, config.data)

@@ -28,7 +28,7 @@ def evaluate(
     `model` is a loaded model, a model folder or `starter`, and `against` a second one to set beside it.
     A `source` with labels gives scores and the pre-launch checks. One with none gives the review load, and
     the words that are newly frequent. `out` is the report's folder: without it, nothing is written.
-    `overwrite` replaces an earlier report there.
+    `overwrite` replaces an earlier report there. `options` are those that every command takes: see `Options`.
     """
     config = resolve(options, uses=("data", "report", "seed", "decisions.abuse_rate"))
     models = {_name(model, "model"): Classifier.open(model)}

@@ -29,6 +29,7 @@ def mlm(
         max_steps: stop after this many steps.
         test: text to keep out of training.
         overwrite: replace what `mlm` wrote in `out` from other data or settings.
+        options: `settings`, `recipe`, `seed` and the others that every command takes. See `Options`.
     """
     config = resolve(options, {"mlm.model": model, "mlm.fit.max_steps": max_steps}, uses=USES)
     texts, counts = read_corpus(corpus, test, config.data)

@@ -43,6 +43,7 @@ def predict(
     they are written to that file, and the counts of rows, labels and actions come back. `overwrite` lets
     the file be replaced. `model` is a folder, `starter` or a loaded model. `explain`, `mask` and `rules`
     are those of `Classifier.predict`, and `precision` is that of `Classifier.load`.
+    `options` are those that every command takes: see `Options`.
     """
     config = resolve(options, uses=("data",))
     if out is not None:

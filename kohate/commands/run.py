@@ -60,6 +60,7 @@ def run(
         start_from: the teacher's prior: `starter` by default, an earlier model, or `none`.
         labels_per_class: keep only this many labels of each class.
         overwrite: replace an earlier run in `out`. Stages that the change does not touch are kept.
+        options: `settings`, `recipe`, `seed` and the others that every command takes. See `Options`.
     """
     flags = {
         "mlm.model": model,
@@ -170,7 +171,13 @@ def _hand_over(
 def demo(
     out: str | Path = "kohate-demo", *, overwrite: bool = False, **options: Unpack[Options]
 ) -> dict[str, Any]:
-    """Run the pipeline offline on the bundled, model-written sample. Its scores say nothing of real text."""
+    """Run the pipeline offline on the bundled, model-written sample. Its scores say nothing of real text.
+
+    Args:
+        out: the folder for the model and its report.
+        overwrite: replace an earlier demo in `out`.
+        options: `settings`, `recipe`, `seed` and the others that every command takes. See `Options`.
+    """
     sample = bundled("sample")
     options["recipe"] = options.get("recipe") or "demo"
     unlabeled, test = sample / "unlabeled.txt", sample / "test.csv"

@@ -41,6 +41,7 @@ def study(
         spec: a TOML file of tasks, methods, label budgets and seeds.
         out: the folder for the tables and the stages.
         overwrite: train again what another version of kohate left in `out`.
+        options: `settings`, `recipe`, `seed` and the others that every command takes. See `Options`.
     """
     plan, out = Spec.read(Path(spec)), Path(out)
     if options.get("seed") is not None:

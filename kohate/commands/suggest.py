@@ -47,6 +47,7 @@ def suggest(
         test: comments that must not be suggested.
         count: how many comments to suggest.
         overwrite: replace `out`.
+        options: `settings`, `recipe`, `seed` and the others that every command takes. See `Options`.
     """
     config = resolve(options, uses=("data", "seed"))
     if count < 0:

@@ -58,6 +58,7 @@ def train(
         background: other text, for the vectors only.
         labels_per_class: keep only this many labels of each class.
         overwrite: replace what `train` wrote in `out` from other data or settings.
+        options: `settings`, `recipe`, `seed` and the others that every command takes. See `Options`.
     """
     flags: dict[str, Any] = {
         "train.classifier": classifier,
