@@ -41,7 +41,10 @@ def _scores(metrics: dict[str, Any]) -> Iterator[str]:
             f"if {measured['abuse_rate']:.1%} are abusive."
         )
     if metrics["seen_in_training"]:
-        yield f"{metrics['seen_in_training']:,} of these rows were training rows, so the score is too high."
+        yield (
+            f"{metrics['seen_in_training']:,} of these rows were training rows of the model, or of one that "
+            "it started from, so the score is too high."
+        )
 
 
 def _traffic(metrics: dict[str, Any]) -> Iterator[str]:

@@ -61,12 +61,9 @@ def calibrate(
             f"{table.name} has no labelled row that the model was not trained on, and no raw comments. "
             "Label fresh ones, or give raw comments with --unlabeled FILE."
         )
-    log.info(
-        "Calibrating on %d labelled rows and %d raw comments. %d labelled rows are repeats or training rows.",
-        len(rows),
-        len(raw),
-        len(labelled) - len(rows),
-    )
+    log.info("Calibrating on %d labelled rows and %d raw comments.", len(rows), len(raw))
+    if left_out := len(labelled) - len(rows):
+        log.info("%d labelled rows are repeats or training rows, and are left out.", left_out)
 
     previous = classifier.policy
     if rows.space.clean != classifier.space.clean:
