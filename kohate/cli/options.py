@@ -55,14 +55,21 @@ _COMMON: dict[str, Any] = {
 }
 
 
-def is_comment(argument: str) -> bool:
+def _is_task(argument: str) -> bool:
+    # A Korean comment is no task's name, and need not wait for the readers of files to be imported.
+    if not argument.isascii():
+        return False
     from kohate.data.tasks import TASKS
 
+    return argument in TASKS
+
+
+def is_comment(argument: str) -> bool:
     # A mistyped file name should be an error, and not a comment.
     like_a_file = re.search(r"(?i)\.(txt|csv|tsv|jsonl?|parquet|xlsx?|gz)$|^hf://|^-$", argument)
     return (
         not like_a_file
-        and argument not in TASKS
+        and not _is_task(argument)
         and not (len(os.fsencode(argument)) < 255 and Path(argument).exists())
     )
 
