@@ -80,6 +80,8 @@ class Files:
 
     train: Table
     unlabeled: list[Table]
+    traffic: list[Table]
+    """The unlabeled tables that the user gave. A public task's own are far milder than its test rows."""
     background: list[Table]
     held_out: list[Table]
     validation: Table | None = None
@@ -97,9 +99,11 @@ class Files:
     ) -> "Files":
         own = open_source(train, settings, "unlabeled") if is_task(train) else []
         others = [source for source in listed(unlabeled) if not (is_task(source) and source == train)]
+        labelled, traffic = one_table(train, settings), raw_tables(others, settings)
         return cls(
-            one_table(train, settings),
-            own + raw_tables(others, settings),
+            labelled,
+            own + traffic,
+            traffic,
             raw_tables(background, settings),
             held_out_tables(test, [train, *others, *listed(background)], settings),
             None if validation is None else one_table(validation, settings),

@@ -137,7 +137,7 @@ def _distinct(
 
 def _traffic(files: Files, spare: np.ndarray, most: int, seed: int) -> list[str]:
     """An even sample of the raw files' rows and of the training file's `spare` rows."""
-    sources = [(files.train, spare), *((table, np.arange(len(table))) for table in files.unlabeled)]
+    sources = [(files.train, spare), *((table, np.arange(len(table))) for table in files.traffic)]
     share = most / max(1, sum(len(rows) for _, rows in sources))
     return [
         text

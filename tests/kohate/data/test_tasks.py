@@ -1,16 +1,21 @@
 import csv
 
+import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from kohate.config import resolve
 from kohate.data import load_task, open_source, tasks
 from kohate.data.catalogue import DATA_SETS, locate
+from kohate.data.inputs import Files
 from kohate.data.open_sets import Row
 from kohate.data.overlap import overlapping
-from kohate_core.corpus import DataSettings, read_labels
+from kohate.data.splits import split
+from kohate_core.corpus import DataSettings, read_labels, read_table
 from kohate_core.errors import KohateError
 from kohate_core.hangul import duplicate_key
+from tests.support import COMMENTS
 
 DEFAULT = DataSettings()
 NEEDED = {name: data_set.files[:2] for name, data_set in DATA_SETS.items()} | {
@@ -130,3 +135,16 @@ def test_twitch_drops_what_the_open_sets_hold_and_splits_the_rest(data_folder, m
         (text, "bad" if len(text) % 2 else "clean") for text in own
     )
     assert 270 < len(task.train) < 330
+
+
+def test_a_tasks_own_raw_comments_are_trained_on_but_are_not_its_traffic(monkeypatch):
+    def table(texts):
+        return read_table(pa.table({"text": texts}), DataSettings())
+
+    rows = [(text, ("bad", "clean")[number % 2]) for number, text in enumerate(COMMENTS[:100])]
+    task = tasks.Task("beep", lambda part: rows, lambda: [table(COMMENTS[100:200])], has_test=False)
+    monkeypatch.setattr(tasks, "load_task", lambda name: task)
+    config = resolve({"settings": {"train.labels_per_class": 10}})
+    splits = split(Files.read(config.data, "beep", [COMMENTS[200:300]], None, None), config)
+    assert set(COMMENTS[100:300]) < set(splits.pool)
+    assert set(splits.traffic) == set(splits.pool) - set(COMMENTS[100:200])
