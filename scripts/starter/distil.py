@@ -41,6 +41,8 @@ VOTES = {
 THRESHOLD = -0.42
 # Everyday lines are harmless, even those that complain. They are trained to at most these log odds.
 EVERYDAY_LOGIT = -2.0
+# A harmless contrast sentence's side outputs are held to this quantile of harmless comments'.
+USUAL_QUANTILE = 0.6
 MOST_JOINED = 4
 
 
@@ -116,6 +118,10 @@ def student_lessons(
     texts = real.texts + contrast.texts
     logits = teacher.logits(texts)
     logits[len(real.texts) :, 0] = logit(contrast.targets[:, 0])
+    # A site's labels may lean on any side output, so none may take a group's name or a look-alike for abuse.
+    usual = np.quantile(logits[: len(real.texts)][logits[: len(real.texts), 0] < 0], USUAL_QUANTILE, axis=0)
+    innocent = len(real.texts) + np.flatnonzero(contrast.targets[:, 0] < 0.5)
+    logits[innocent, 1:] = logits[innocent, 1:].clip(max=usual[1:])
     everyday = slice(len(real.texts) - len(lines.texts), len(real.texts))
     logits[everyday, 0] = logits[everyday, 0].clip(max=EVERYDAY_LOGIT)
 

@@ -47,7 +47,7 @@ BADNESS = {
 }
 EVERYDAY_ROWS = 4000
 FILLS_OF_A_FRAME, FILLS_OF_A_HOSTILE_FRAME = 6, 8
-USES_OF_AN_INSULT = 4
+USES_OF_AN_INSULT, USES_OF_A_LOOKALIKE = 4, 8
 READINGS = 2
 LONGEST = 200
 
@@ -102,7 +102,7 @@ def contrast_rows(sources: dict[str, list[Row]], seed: int) -> Iterator[Row]:
         particle = chance.choice(["", "", "", "들", "들은", "도", "들이"])
         return " ".join([*words[:place], word + particle, *words[place:]])
 
-    insults = contrast_lines("insults")
+    insults, lookalikes = contrast_lines("insults"), contrast_lines("lookalikes")
     mentions = [
         *group_sentences(False, FILLS_OF_A_FRAME * len(contrast_lines("harmless_frames")), seed),
         *group_names(),
@@ -116,7 +116,12 @@ def contrast_rows(sources: dict[str, list[Row]], seed: int) -> Iterator[Row]:
         *contrast_lines("abusive") * READINGS,
         *insults,
         *map(dropped_into_a_comment, insults * USES_OF_AN_INSULT),
+        # An innocent word must not excuse an insult beside it.
+        *(" ".join(chance.sample([word, chance.choice(insults)], 2)) for word in lookalikes),
     ]
+    no_swearing = {"bad": 0.08, "curse_swearing": 0.0, "kodoli_swearing": 0.0}
+    for text in [*lookalikes, *map(dropped_into_a_comment, lookalikes * USES_OF_A_LOOKALIKE)]:
+        yield Row(text, no_swearing)
     # A lower target for the mentions would make a group's name a sign of innocence.
     for texts, target in (harmless, 0.01), (mentions, 0.12), (hostile, 0.99):
         yield from (Row(text, {"bad": target}) for text in texts)

@@ -17,7 +17,7 @@ from kohate_core.labels import Labelled, LabelSpace
 from kohate_core.storage.bundle import bundled
 from tests.support import COMMENTS
 
-CONTRAST = ("abusive", "harmless", "insults", "harmless_frames", "hostile_frames")
+CONTRAST = ("abusive", "harmless", "insults", "lookalikes", "harmless_frames", "hostile_frames")
 
 
 def test_tfidf_has_scikit_learns_geometry():
