@@ -45,7 +45,7 @@ def first_round(
     """Train on the labelled rows alone, and return the logits of `texts`.
 
     MixText holds a network to its guesses. Guessed by the untrained encoder, they would keep it from what
-    the labels can teach, and it would end up worse than with no unlabeled text at all.
+    the labels can teach, and it would end up little better than its probe.
     """
     settings, labelled = config.plm.fit, schedule.labelled
     fit(
