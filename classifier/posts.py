@@ -6,7 +6,7 @@ grows with a part's length too: a long part is often pieces of two remarks, and 
 """
 
 from collections.abc import Sequence
-from itertools import chain, count
+from itertools import count
 
 import numpy as np
 
@@ -27,16 +27,19 @@ FEW_SENTENCES = 4
 def post_logits(texts: Sequence[str], scorer: Scorer, manifest: Manifest) -> np.ndarray:
     """`[texts, labels]` of raw texts, of which there is at least one."""
     space, window = manifest.space, scorer.window
-    posts = [_parts(text, window, manifest) for text in texts]
-    parts = list(chain.from_iterable(chain.from_iterable(posts)))
-    sizes = np.array([len(whole) + len(pieces) for whole, pieces in posts])
-    # Repeats are not counted: a sentence that passes once will pass again.
-    doublings = np.log2(np.maximum(1, [len(set(pieces)) / FEW_SENTENCES for _, pieces in posts]))
+    parts, sizes, distinct = [], [], []
+    for text in texts:
+        whole, pieces = _parts(text, window, manifest)
+        parts += whole + pieces
+        sizes.append(len(whole) + len(pieces))
+        # Repeats are not counted: a sentence that passes once will pass again.
+        distinct.append(len(set(pieces)))
+    doublings = np.log2(np.maximum(1, np.array(distinct) / FEW_SENTENCES))
     allowances = manifest.posts.allowance * doublings.repeat(sizes) * lengths_of(parts)
     numbers = dict(zip(dict.fromkeys(parts), count()))
     logits = scorer.logits(list(numbers))[list(map(numbers.__getitem__, parts)), : len(space.names)]
     logits -= np.outer(allowances, ~space.clean_columns).astype(logits.dtype)
-    return _worst(logits, sizes, space)
+    return _worst(logits, np.array(sizes), space)
 
 
 def _parts(text: str, window: int, manifest: Manifest) -> tuple[list[str], list[str]]:

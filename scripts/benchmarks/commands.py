@@ -88,7 +88,7 @@ def works(plm: str | None) -> list[Work]:
         Work(
             "calibrate",
             "calibrate textcnn FILE --out OUT",
-            (None, "held.csv", "kmhas"),
+            (None, "held.csv", "unsmile-binary"),
             lambda *io: kohate.calibrate("textcnn", *io),
         ),
         Work(

@@ -3,6 +3,7 @@
     python scripts/benchmarks/small_models.py --peers OTHER_ENV/bin/python
 
 The other environment holds `korcen` and `fasttext`. Every side runs on one thread, with its model loaded.
+Each figure is the best of three passes.
 """
 
 import argparse
@@ -10,7 +11,8 @@ import json
 import os
 import subprocess
 import tempfile
-import time
+import timeit
+from functools import partial
 from pathlib import Path
 
 os.environ["OMP_NUM_THREADS"] = os.environ["RAYON_NUM_THREADS"] = "1"
@@ -19,17 +21,15 @@ import kohate
 from kohate.data import load_task
 
 PEERS = """
-import json, sys, time
+import json, sys, timeit
 import fasttext
 from korcen import korcen
 
 texts = json.load(sys.stdin)
 model = fasttext.train_supervised(sys.argv[1], minn=1, maxn=3, dim=16, thread=1, verbose=0)
 for name, work in ("korcen", lambda rows: [korcen.check(t) for t in rows]), ("fastText", model.predict):
-    work(texts[:100])
-    started = time.perf_counter()
-    work(texts)
-    print(f"| {name} | {len(texts) / (time.perf_counter() - started):,.0f} | |")
+    seconds = min(timeit.repeat(lambda: work(texts), "import gc; gc.enable()", repeat=3, number=1))
+    print(f"| {name} | {len(texts) / seconds:,.0f} | |")
 """
 
 
@@ -56,10 +56,10 @@ def main() -> None:
         for name, model in models.items():
             rates = []
             for work in (model.predict, model.scorer.logits):
-                work(texts[:100])
-                started = time.perf_counter()
-                work(texts)
-                rates.append(f"{len(texts) / (time.perf_counter() - started):,.0f}")
+                seconds = min(
+                    timeit.repeat(partial(work, texts), "import gc; gc.enable()", repeat=3, number=1)
+                )
+                rates.append(f"{len(texts) / seconds:,.0f}")
             print(f"| {name} | {' | '.join(rates)} |", flush=True)
         rows = (f"__label__{row['label']} {row['text']}\n" for row in task.train.arrow.to_pylist())
         Path(scratch, "train.txt").write_text("".join(rows), encoding="utf-8")

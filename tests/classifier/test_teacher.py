@@ -143,14 +143,18 @@ def test_a_network_that_learnt_a_few_labels_by_heart_does_not_drown_its_teacher(
     settings = QUICK | {"train.seed_words": INSULTS, "textcnn.variant": "rand", "plm.train_embeddings": True}
     settings |= {"textcnn.fit.max_steps": 80, "textcnn.fit.learning_rate": 0.05, "textcnn.max_norm": 30}
     settings |= {"plm.fit.max_steps": 80, "plm.fit.learning_rate": 0.01, "plm.head_rate": 10}
+    settings |= {"train.identity_share": 0}
     choice = {"classifier": kind} if kind == "textcnn" else {"model": tiny(kind)}
     # A third of the labels say nothing, as real ones often do, and the network learns those too.
     train = file_of(tmp_path / "train.csv", comments(40, INSULTS[:3], 0) + COMMENTS[:20])
     kohate.train(train, tmp_path / "model", settings=settings, **choice)
     model, new = Classifier.load(tmp_path / "model"), comments(200, INSULTS[3:], 1)
-    alone = accuracy(model.scorer.teacher.logits(new))
-    assert accuracy(replace(model.scorer, teacher_share=0.6).logits(new)) < alone - 0.025
-    assert accuracy(model.scorer.logits(new)) > alone - 0.025
+
+    def likeness_to_teacher(scorer):
+        return np.corrcoef(scorer.logits(new) @ [1, -1], model.scorer.teacher.logits(new) @ [1, -1])[0, 1]
+
+    assert likeness_to_teacher(replace(model.scorer, teacher_share=0.6)) < 0.92
+    assert likeness_to_teacher(model.scorer) > 0.96 and accuracy(model.scorer.logits(new)) > 0.9
 
 
 def test_contrast_sentences_join_the_pool_only_beside_a_prior_and_never_if_held_out(tmp_path):
