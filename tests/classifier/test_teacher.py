@@ -153,8 +153,9 @@ def test_a_network_that_learnt_a_few_labels_by_heart_does_not_drown_its_teacher(
     def likeness_to_teacher(scorer):
         return np.corrcoef(scorer.logits(new) @ [1, -1], model.scorer.teacher.logits(new) @ [1, -1])[0, 1]
 
-    assert likeness_to_teacher(replace(model.scorer, teacher_share=0.6)) < 0.92
-    assert likeness_to_teacher(model.scorer) > 0.96 and accuracy(model.scorer.logits(new)) > 0.9
+    at_the_usual_share = likeness_to_teacher(replace(model.scorer, teacher_share=0.6))
+    assert 1 - likeness_to_teacher(model.scorer) < (1 - at_the_usual_share) / 2
+    assert accuracy(model.scorer.logits(new)) > 0.9
 
 
 def test_contrast_sentences_join_the_pool_only_beside_a_prior_and_never_if_held_out(tmp_path):
