@@ -15,6 +15,7 @@ from classifier.linear.tfidf import Tfidf
 from kohate_core.labels import Labelled, LabelSpace
 
 SHORTLIST_FACTOR = 10
+FEW_LABELS, DOUBT_POWER = 50, 3
 FEWEST_TO_CHECK = 10
 CHECKED_SHARE = 0.05
 
@@ -22,13 +23,12 @@ CHECKED_SHARE = 0.05
 def uncertainty(probabilities: np.ndarray, policy: Policy, space: LabelSpace) -> np.ndarray:
     """1 for a row on the edge between two answers, and 0 for one that is far from any edge.
 
-    The edge between abusive and harmless is taken half way, in log-odds, from the model's even odds to its
-    review threshold. Where abuse is rare, rows at even odds are nearly all harmless, and rows at the
-    threshold are so unlike the other labelled rows that they mislead the next model.
+    The edge between abusive and harmless is the review threshold. Where abuse is rare that lies far above
+    the model's even odds, at which nearly all rows are harmless.
     """
     shift = 0.0
     if policy.one_threshold and policy.review_threshold is not None and space.clean is not None:
-        shift = (_log_odds(policy.review_threshold) - even_log_odds(space)) / 2
+        shift = float(_log_odds(policy.review_threshold)) - even_log_odds(space)
     if space.multi_label:
         edges = _log_odds([policy.label_thresholds.get(name, 0.5) for name in space.names])
         distances = np.abs(_log_odds(probabilities) - (np.maximum(edges, shift) if shift > 0 else edges))
@@ -42,9 +42,16 @@ def _log_odds(probabilities: ArrayLike) -> np.ndarray:
     return np.asarray(logit(np.clip(probabilities, 1e-9, 1 - 1e-9)))
 
 
-def most_useful(texts: Sequence[str], doubt: np.ndarray, count: int) -> list[int]:
-    """Uncertain rows, each pick lowering the worth of those that read like it."""
-    shortlist = np.argsort(-doubt, kind="stable")[: SHORTLIST_FACTOR * count]
+def most_useful(texts: Sequence[str], doubt: np.ndarray, count: int, labelled: int, seed: int) -> list[int]:
+    """Rows drawn at random, the uncertain ones far more often. Each pick lowers the worth of its likes.
+
+    The most uncertain of a million comments would all have one score, and could not show that a higher score
+    means abuse. That matters most when few rows are `labelled` so far, so then the draw is wider.
+    """
+    chances = (doubt + 1e-6) ** (1 if labelled < FEW_LABELS else DOUBT_POWER)
+    # The rows for which this is highest are a draw by those chances (Efraimidis and Spirakis, 2006).
+    worth = chances / np.random.default_rng(seed).exponential(size=len(doubt))
+    shortlist = np.argsort(-worth, kind="stable")[: SHORTLIST_FACTOR * count]
     if not len(shortlist):
         return []
     candidates = [texts[row] for row in shortlist]
@@ -52,7 +59,7 @@ def most_useful(texts: Sequence[str], doubt: np.ndarray, count: int) -> list[int
     by_column = features.T.tocsr()
     likeness, picks = np.zeros(len(shortlist)), []
     for _ in range(min(count, len(shortlist))):
-        pick = int(((doubt[shortlist] + 1e-6) * (1 - likeness)).argmax())
+        pick = int((worth[shortlist] * (1 - likeness) ** DOUBT_POWER).argmax())
         picks.append(int(shortlist[pick]))
         # A row's syllable and jamo features each have length 1, so halving the product gives a likeness from
         # 0 to 1.

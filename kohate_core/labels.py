@@ -1,7 +1,7 @@
 """What a classifier tells apart, and text that carries such labels."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress
 from typing import Self
 
@@ -54,6 +54,8 @@ class Labelled:
     space: LabelSpace
     rows: np.ndarray
     """Each text's row in the table that it came from, from 0. It is -1 for text that kohate added."""
+    suggested: frozenset[int] = frozenset()
+    """The table's rows that `suggest` picked. They are hard cases, and no fair sample of their class."""
 
     @classmethod
     def empty(cls, space: LabelSpace) -> Self:
@@ -62,6 +64,10 @@ class Labelled:
     def __len__(self) -> int:
         return len(self.texts)
 
+    @property
+    def is_suggested(self) -> np.ndarray:
+        return np.isin(self.rows, list(self.suggested))
+
     def shares(self) -> np.ndarray:
         """Each label's share of the rows, kept clear of 0 and 1. Added text is easy, so it counts half."""
         weights = np.where(self.rows >= 0, 1.0, 0.5)
@@ -69,4 +75,4 @@ class Labelled:
 
     def take(self, indices: np.ndarray) -> Self:
         texts = [self.texts[index] for index in indices]
-        return type(self)(texts, self.targets[indices], self.space, self.rows[indices])
+        return replace(self, texts=texts, targets=self.targets[indices], rows=self.rows[indices])

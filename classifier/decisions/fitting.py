@@ -24,6 +24,7 @@ from kohate_core.labels import Labelled, LabelSpace
 
 FEWEST_RAW_ROWS = 100
 """Fewer raw comments than this do not show how common abuse is."""
+FEWEST_FAIR_ROWS = 20
 BLOCK_SETTINGS = {"abuse_rate", "block_precision", "confidence"}
 
 
@@ -86,6 +87,7 @@ def fit_policy(
         space,
         np.concatenate([_checked(part, space) for part, _ in parts]),
         np.concatenate([rows.targets for _, rows in parts]).astype(bool),
+        np.concatenate([rows.is_suggested for _, rows in parts]),
         len(validation),
         _checked(traffic, space),
     )
@@ -118,6 +120,7 @@ class _Evidence:
     logits: np.ndarray
     """Of the validation rows, and then of the out-of-fold rows."""
     targets: np.ndarray
+    suggested: np.ndarray
     validation_rows: int
     traffic: np.ndarray
 
@@ -142,7 +145,9 @@ def _checked(logits: np.ndarray | None, space: LabelSpace) -> np.ndarray:
 
 def _calibrated(previous: Policy, evidence: _Evidence) -> Policy:
     space, targets = evidence.space, evidence.targets
-    change = fit_temperature(evidence.logits / previous.temperature, targets, space.multi_label)
+    # Suggested rows are nearly all close calls, and would make the model look less sure than it is.
+    rows = ~evidence.suggested | (np.count_nonzero(~evidence.suggested) < FEWEST_FAIR_ROWS)
+    change = fit_temperature(evidence.logits[rows] / previous.temperature, targets[rows], space.multi_label)
     policy = previous.model_copy(update={"temperature": previous.temperature * change})
     if not space.multi_label:
         return policy
@@ -155,15 +160,15 @@ def _calibrated(previous: Policy, evidence: _Evidence) -> Policy:
 
 def _with_actions(policy: Policy, evidence: _Evidence, settings: DecisionSettings) -> Policy:
     """`policy` is calibrated, and still holds the previous settings and thresholds, if there were any."""
-    space, abusive = evidence.space, evidence.abusive
+    space, abusive, fair = evidence.space, evidence.abusive, ~evidence.suggested
     scores, traffic = (
         abuse_score(policy.calibrate(logits, space), space) for logits in (evidence.logits, evidence.traffic)
     )
     changes = set(settings.changes_from(policy.settings or DecisionSettings()))
 
     if evidence.usable or changes & BLOCK_SETTINGS or policy.block_threshold is None:
-        unseen, truth = scores[: evidence.validation_rows], abusive[: evidence.validation_rows]
-        block = block_threshold(unseen[truth], unseen[~truth], settings)
+        unseen = fair & (np.arange(len(scores)) < evidence.validation_rows)
+        block = block_threshold(scores[unseen & abusive], scores[unseen & ~abusive], settings)
     else:
         block = Fitted(policy.block_threshold)
 
@@ -179,7 +184,7 @@ def _with_actions(policy: Policy, evidence: _Evidence, settings: DecisionSetting
         has_news = evidence.usable or ("abuse_rate" in changes and settings.review_recall is None)
     refitted = has_news or policy.review_threshold is None or not changes.isdisjoint(REVIEW_RULES)
     if refitted:
-        review = _review_threshold(settings, scores[abusive], traffic, block.threshold) or best
+        review = _review_threshold(settings, scores[fair & abusive], traffic, block.threshold) or best
     else:
         review = Fitted(policy.review_threshold)
 
@@ -194,7 +199,8 @@ def _with_actions(policy: Policy, evidence: _Evidence, settings: DecisionSetting
         "notes": [fitted.note for fitted in (review, block) if fitted.note],
     }
     if evidence.usable or refitted or changes:
-        update["expected"] = measure_outcome(scores >= held_from, scores >= blocked_from, abusive, rate)
+        held, blocked = scores[fair] >= held_from, scores[fair] >= blocked_from
+        update["expected"] = measure_outcome(held, blocked, abusive[fair], rate)
         update["load"] = None
     if len(traffic):
         blocked = traffic >= blocked_from
@@ -212,8 +218,9 @@ def _review_threshold(
     if settings.review_recall is not None:
         if not len(abusive_scores):
             raise KohateError(
-                "decisions.review_recall needs abusive labelled rows that the model was not trained on, and "
-                "there are none. Label some, or use decisions.review_budget, which needs only raw comments."
+                "decisions.review_recall needs abusive labelled rows that the model was not trained on and "
+                "`suggest` did not pick, and there are none. Label some, or use decisions.review_budget, "
+                "which needs only raw comments."
             )
         return recall_threshold(abusive_scores, settings.review_recall, settings.confidence)
     return None if settings.threshold is None else Fitted(settings.threshold)
@@ -236,6 +243,7 @@ def _best_for_traffic(
         logit(traffic) - even if has_traffic else None,
         rate,
         len(evidence.space.names) - 1,
+        evidence.suggested[rows],
     )
     threshold = float(expit(best.threshold + even))
     if has_traffic or rate is not None:

@@ -46,6 +46,7 @@ def best_threshold(
     traffic: np.ndarray | None,
     abuse_rate: float | None,
     abusive_labels: int = 1,
+    suggested: np.ndarray | bool = False,
 ) -> Estimate:
     """The threshold with the best expected macro-F1, and the share of abuse that it expects.
 
@@ -55,7 +56,11 @@ def best_threshold(
         traffic: the log-odds of raw comments. Without them, the labelled rows stand for the traffic.
         abuse_rate: the traffic's share of abuse. If None, it is estimated.
         abusive_labels: how many of the model's labels mean abuse.
+        suggested: which labelled rows were picked from the traffic for their scores. They do not show how
+            their class scores, but they show the curve itself.
     """
+    picked = scores[abusive & suggested], scores[~abusive & suggested]
+    scores, abusive = (each[~np.broadcast_to(suggested, len(each))] for each in (scores, abusive))
     abusive_density = _class_density(scores[abusive], PRIOR_MEAN)
     if traffic is not None:
         # A sample may hold no abuse at all, and then its highest harmless scores must not stand in for some.
@@ -74,6 +79,7 @@ def best_threshold(
 
     log_likelihood = (log_expit(curves) - np.log(shares)[:, None]) @ _trusted_counts(scores[abusive])
     log_likelihood += (log_expit(-curves) - np.log1p(-shares)[:, None]) @ _trusted_counts(scores[~abusive])
+    log_likelihood += log_expit(curves) @ _counts(picked[0]) + log_expit(-curves) @ _counts(picked[1])
     surprise = (
         (np.log(slopes) / LOG_SLOPE_SPREAD) ** 2
         + ((intercepts - logit(shares)) / INTERCEPT_SPREAD) ** 2

@@ -21,8 +21,13 @@ class Regression(NamedTuple):
         return Regression(self.weight * factor, self.bias * factor)
 
 
-def fit_regression(features: Any, labelled: Labelled, strength: float) -> Regression:
-    """Classes are weighted equally. `strength` is scikit-learn's C."""
+def fit_regression(
+    features: Any, labelled: Labelled, strength: float, bias_scale: float | None = None
+) -> Regression:
+    """Classes are weighted equally. `strength` is scikit-learn's C.
+
+    With `bias_scale`, the bias of two classes is penalised like the weight of a feature of that size.
+    """
     from sklearn.linear_model import LogisticRegression
     from threadpoolctl import threadpool_limits
 
@@ -30,7 +35,9 @@ def fit_regression(features: Any, labelled: Labelled, strength: float) -> Regres
         if classes.min() == classes.max():
             return np.zeros((1, features.shape[1])), np.array([10.0 if classes[0] else -10.0])
         weights = dict(enumerate(1 / (len(shares) * shares)))
-        model = LogisticRegression(C=strength, class_weight=weights, max_iter=1000).fit(features, classes)
+        solver = {"solver": "liblinear", "intercept_scaling": bias_scale} if bias_scale else {}
+        model = LogisticRegression(C=strength, class_weight=weights, max_iter=1000, **solver)
+        model.fit(features, classes)
         return model.coef_, model.intercept_
 
     shares = labelled.shares()
@@ -51,7 +58,9 @@ def rarest_labels(labelled: Labelled) -> np.ndarray:
     return (labelled.targets / np.maximum(1, labelled.targets.sum(0))).argmax(1)
 
 
-def out_of_fold_logits(features: Any, labelled: Labelled, strength: float) -> np.ndarray:
+def out_of_fold_logits(
+    features: Any, labelled: Labelled, strength: float, bias_scale: float | None = None
+) -> np.ndarray:
     """Each row's logits from a regression that did not see it, since a model repeats what it has learnt."""
     # Dealt out class by class, so that every fold has its share of each.
     folds = np.empty(len(labelled), dtype=int)
@@ -61,7 +70,7 @@ def out_of_fold_logits(features: Any, labelled: Labelled, strength: float) -> np
         # The only row of a class stays in, or the regression would lack that class.
         needed = labelled.targets[:, ~labelled.targets[folds != fold].any(0)].any(1)
         learnt, judged = np.flatnonzero((folds != fold) | needed), np.flatnonzero(folds == fold)
-        regression = fit_regression(features[learnt], labelled.take(learnt), strength)
+        regression = fit_regression(features[learnt], labelled.take(learnt), strength, bias_scale)
         logits[judged] = regression.logits(features[judged])
     return logits
 

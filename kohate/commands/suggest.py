@@ -64,7 +64,7 @@ def suggest(
     sample = sample_comments(tables, labelled.rows, max(most, count), config.seed)
     known = set(map(fingerprint, chain(labelled.texts, texts_of(files.held_out))))
     # The model's guess is not shown for new rows, since people tend to accept it.
-    fresh = _to_label(classifier, sample, known, count)
+    fresh = _to_label(classifier, sample, known, count, len(labelled), config.seed)
     checks = _to_check(classifier, labelled)
 
     rows = worksheet(tables, labelled, fresh, checks, config.data)
@@ -91,7 +91,9 @@ def _labelled_rows(table: Table, settings: DataSettings, space: LabelSpace) -> L
     return labelled
 
 
-def _to_label(model: Classifier, sample: Sample, known: set[int], count: int) -> list[Place]:
+def _to_label(
+    model: Classifier, sample: Sample, known: set[int], count: int, labelled: int, seed: int
+) -> list[Place]:
     """The places of the comments that would teach most, among those with no fingerprint in `known`."""
     firsts: dict[int, int] = {}
     for index, text in enumerate(sample.texts if count else ()):
@@ -100,9 +102,8 @@ def _to_label(model: Classifier, sample: Sample, known: set[int], count: int) ->
     pool = list(firsts.values())
     texts = [sample.texts[index] for index in pool]
     doubt = uncertainty(model.probabilities(texts), model.policy, model.space)
-    return [
-        sample.places[pool[pick]] for pick in most_useful(list(map(model.normalise, texts)), doubt, count)
-    ]
+    picks = most_useful(list(map(model.normalise, texts)), doubt, count, labelled, seed)
+    return [sample.places[pool[pick]] for pick in picks]
 
 
 def _to_check(model: Classifier, labelled: Labelled) -> dict[Place, str]:

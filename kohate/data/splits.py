@@ -33,7 +33,8 @@ Seen = Callable[[Sequence[str]], np.ndarray]
 
 
 def digest_labelled(labelled: Labelled) -> str:
-    return digest([labelled.texts, np.packbits(labelled.targets).tobytes().hex(), labelled.space])
+    targets, suggested = np.packbits(labelled.targets).tobytes().hex(), labelled.is_suggested.nonzero()[0]
+    return digest([labelled.texts, targets, labelled.space, *suggested.tolist()])
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,7 @@ def split(files: Files, config: Config, seen: Seen | None = None) -> Splits:
         labelled = labelled.take(_draw_budget(labelled, settings.labels_per_class, random))
         with_labels = labelled.texts
     if validation is None:
-        barred = seen(labelled.texts) if seen else np.zeros(len(labelled), dtype=bool)
+        barred = labelled.is_suggested | (seen(labelled.texts) if seen else False)
         held = _draw_validation(labelled, settings.validation_share, barred, random)
         labelled, validation = labelled.take((~held).nonzero()[0]), labelled.take(held.nonzero()[0])
     taken = {fingerprint(normalise(text)) for text in chain(test, with_labels, validation.texts)} | {BLANK}
@@ -188,8 +189,8 @@ def _draw_validation(
         size = int((strata == stratum).sum())
         if share and size >= FEWEST_TO_SPLIT:
             rows = random.permutation((strata == stratum).nonzero()[0])
-            # Rows that the prior was trained on are used last. A validation score that is too high, and says
-            # so, is better than none.
+            # Rows that the prior was trained on, or that were suggested, give a skewed score. They are used
+            # last, since that is still better than none.
             rows = rows[barred[rows].argsort(kind="stable")]
             held[rows[: min(size - 1, max(1, round(share * size)))]] = True
     return held

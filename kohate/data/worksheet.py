@@ -11,12 +11,10 @@ from kohate_core.corpus import DataSettings, Table, add_columns
 from kohate_core.corpus.cells import column_text
 from kohate_core.corpus.columns import MissingColumnError, known_names
 from kohate_core.corpus.labelling import label_columns
+from kohate_core.corpus.to_do import CHECK, DONE, EARLIER, LABEL, LABEL_ANY, LABEL_FLAGS, LABEL_ONE, TO_DO
 from kohate_core.hangul import duplicate_key
 from kohate_core.labels import Labelled
 
-TO_DO = "to_do"
-LABEL_ONE, LABEL_ANY, LABEL_FLAGS = "label as one of: ", "label with any of: ", "label with 1 or 0 in: "
-CHECK = "check: may be "
 Place = tuple[int, int]
 """A table's number, and a row of that table."""
 
@@ -53,6 +51,8 @@ def worksheet(
         rows = pa.concat_tables([tables[number].arrow.slice(row, 1) for _, row in group])
         parts.append(_renamed(rows, tables[number].text_column, tables[0].text_column, reserved))
     rows = _stacked(parts).take(np.argsort(order))
+    for row in labelled.rows[labelled.is_suggested].tolist():
+        tasks[0, row] = tasks.get((0, row), DONE) + EARLIER
     return add_columns(rows, {TO_DO: pa.array([tasks.get(place, "") for place in places], pa.string())})
 
 
@@ -61,7 +61,7 @@ def _own_columns(table: Table, labelled: Labelled, settings: DataSettings) -> tu
     rows = table.arrow
     if TO_DO in table.columns:
         cells = column_text(rows[TO_DO]).to_pylist()
-        if all(cell.startswith((LABEL_ONE, LABEL_ANY, LABEL_FLAGS, CHECK)) for cell in cells if cell):
+        if all(cell.startswith((*LABEL, CHECK, DONE + EARLIER)) for cell in cells if cell):
             rows = rows.drop_columns(TO_DO)
     try:
         labels = label_columns(table, settings, labelled.space)

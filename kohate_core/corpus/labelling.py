@@ -10,6 +10,7 @@ from kohate_core.corpus.label_cells import RowLabels, clean_among, from_flags, f
 from kohate_core.corpus.settings import DataSettings
 from kohate_core.corpus.spelling import label_key
 from kohate_core.corpus.table import Table
+from kohate_core.corpus.to_do import suggested_rows
 from kohate_core.errors import KohateError, nearest_hint
 from kohate_core.labels import Labelled, LabelSpace
 from kohate_core.runtime.progress import log
@@ -56,7 +57,8 @@ def read_labels(
             f"{table.name} has no labels in {listing(columns)}. Fill them in, or use --label-column."
         )
     texts = [text for text, names in zip(table.texts, labels, strict=True) if names is not None]
-    return Labelled(texts, _targets(labels, space, table.name)[rows], space, np.array(rows, dtype=np.int64))
+    targets = _targets(labels, space, table.name)[rows]
+    return Labelled(texts, targets, space, np.array(rows, dtype=np.int64), suggested_rows(table))
 
 
 def label_columns(table: Table, settings: DataSettings, space: LabelSpace | None) -> list[str]:

@@ -59,6 +59,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tasks", nargs="+", default=["twitch", "kmhas-split", "unsmile-binary"])
     parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--labels", type=int, default=100, help="of each class, to begin with")
     parser.add_argument("--count", type=int, default=200, help="how many more are labelled")
     parser.add_argument("--classifier", default="teacher")
@@ -67,7 +68,7 @@ def main() -> None:
     for task in arguments.tasks:
         pool = load_task(task).train.arrow.to_pandas().drop_duplicates("text")
         results = defaultdict(list)
-        for seed in range(arguments.seeds):
+        for seed in range(arguments.first_seed, arguments.first_seed + arguments.seeds):
             labelled, traffic, scored = cut(pool, arguments.labels, seed)
             with tempfile.TemporaryDirectory() as folder:
                 first = trained(labelled, traffic, Path(folder, "first"), arguments.classifier, seed)
@@ -76,9 +77,10 @@ def main() -> None:
                 sheet = kohate.suggest(
                     first, labelled.reset_index(drop=True), unlabeled=raw, count=arguments.count
                 )
+                picked = sheet.dropna(subset="id")
                 added = {
                     "random": traffic.head(arguments.count),
-                    "suggested": traffic.loc[sheet["id"].dropna().tolist()],
+                    "suggested": traffic.loc[picked["id"].tolist()].assign(to_do=picked["to_do"].tolist()),
                 }
                 for name, rows in added.items():
                     more = pandas.concat([labelled, rows])

@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -53,6 +54,27 @@ def true_macro_f1(cut, rate):
 
 def drawn(random, abusive, clean):
     return random.normal(2, 2, abusive), random.normal(-2, 2, clean)
+
+
+def test_rows_that_were_picked_for_their_scores_sharpen_the_threshold_and_promise_nothing():
+    losses = []
+    for seed in range(10):
+        random = np.random.default_rng(seed)
+        traffic, (abusive, clean) = np.r_[drawn(random, 500, 4500)], drawn(random, 20, 20)
+        near = random.normal(1.5, 0.5, 200)
+        is_abuse = random.random(200) < expit(near + logit(0.1))
+        logits, rows = binary_rows(np.r_[abusive, near[is_abuse]], np.r_[near[~is_abuse], clean])
+        known = replace(rows, suggested=frozenset(range(20, 220)))
+        policies = [
+            fit_policy(*given, DecisionSettings(), traffic=two_columns(traffic))
+            for given in ((logits, known), binary_rows(abusive, clean), (logits, rows))
+        ]
+        cuts = [margin_of(policy.review_threshold, policy) for policy in policies]
+        best = true_macro_f1(np.linspace(-3, 6, 200), 0.1).max()
+        losses.append([best - true_macro_f1(cut, 0.1) for cut in cuts])
+        assert policies[0].expected.held_recall == (abusive >= cuts[0]).mean()
+    known, without, taken_as_fair = np.mean(losses, axis=0)
+    assert known < min(without, taken_as_fair) / 2
 
 
 def test_the_neutral_policy_changes_nothing():

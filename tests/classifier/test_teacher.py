@@ -11,7 +11,7 @@ from sklearn.linear_model import LogisticRegression
 import kohate
 from classifier.linear.regression import out_of_fold_logits
 from classifier.teacher.fitting import fit_teacher
-from classifier.teacher.priors import SeedWords
+from classifier.teacher.priors import ModelPrior, SeedWords
 from kohate import Classifier, KohateError
 from kohate.config import resolve
 from kohate.data.inputs import Files
@@ -75,6 +75,38 @@ def test_each_of_several_labels_finds_its_own_prior(multi_label):
     labelled, unseen = rows(30, slice(1), 0), rows(150, slice(1, 3), 1)
     teacher = fit_teacher(labelled, [], [SeedWords(INSULTS[:3]), SeedWords(INSULTS[3:])]).teacher
     assert (teacher.logits(unseen.texts).argmax(1) == unseen.targets.argmax(1)).mean() > 0.95
+
+
+def test_a_word_that_keeps_company_with_known_abuse_in_the_raw_comments_counts_as_abuse():
+    """No labelled row has the slang, the group's name or the look-alike, and the prior knows none of them."""
+    labelled, seeds = labelled_of(comments(20, INSULTS[:1], 0)), [SeedWords(INSULTS[:1])]
+    words = (INSULTS[1], "무슬림", "시발점")
+    raw = comments(400, [f"{INSULTS[0]} {word}" for word in words], 1)
+
+    def rises(raw):
+        teacher = fit_teacher(labelled, raw, seeds).teacher
+        plain, *others = teacher.logits([f"오늘 {word} 봤다" for word in (INSULTS[2], *words)]) @ [1, -1]
+        return np.array(others) - plain
+
+    slang, group, lookalike = rises(raw)
+    assert slang > 1 and max(group, lookalike) < 0.2
+    assert rises(comments(400, INSULTS[:1], 1)).max() < 0.2
+
+
+def test_a_few_labels_leave_the_line_between_the_classes_near_the_priors():
+    starter = Classifier.load("starter")
+    prior = ModelPrior("starter", starter.folder, starter.manifest, starter.scorer, "undisguise-2")
+    ranked = sorted(COMMENTS, key=dict(zip(COMMENTS, prior.scores(COMMENTS)[:, 0], strict=True)).get)
+    held = int((prior.scores(COMMENTS)[:, 0] > 0).sum())
+    # The worst abuse beside harmless rows that are nearly abuse would, by itself, put the line far too high.
+    rows = [text for pair in zip(ranked[-5:], ranked[-held - 5 : -held], strict=True) for text in pair]
+
+    def flagged(space):
+        return (
+            fit_teacher(labelled_of(rows, space), [], [prior]).teacher.logits(COMMENTS).argmax(1) == 0
+        ).sum()
+
+    assert abs(flagged(SPACE) - held) < abs(flagged(replace(SPACE, clean=None)) - held) / 1.5
 
 
 def test_the_guesses_for_the_pool_are_the_saved_teachers_own():

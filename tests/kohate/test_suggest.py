@@ -4,6 +4,9 @@ import pytest
 from classifier.decisions import Policy
 from classifier.review import uncertainty
 from kohate import suggest
+from kohate.config import Config
+from kohate.data.inputs import Files
+from kohate.data.splits import split
 from kohate_core.corpus import DataSettings, read_labels, read_table
 from kohate_core.labels import LabelSpace
 from tests.kohate.scripted import STORED, Scripted, comments, write
@@ -81,15 +84,35 @@ def test_a_file_with_no_labels_yet_gets_a_label_column(tmp_path, model):
     assert frame["to_do"].tolist()[2:4] == ["label as one of: bad, clean", ""]
 
 
-def test_suggestions_follow_the_threshold(tmp_path, model):
-    train, raw = (
-        write(tmp_path / "train.csv", ["text", "label"], LABELLED),
-        write(tmp_path / "raw.csv", ["text"], zip(RAW)),
+@pytest.mark.parametrize("log_odds", [-2, 3])
+def test_suggestions_surround_the_threshold_however_many_comments_lie_on_it(tmp_path, model, log_odds):
+    model.policy = Policy(review_threshold=1 / (1 + np.exp(-log_odds)))
+    raw = write(tmp_path / "raw.csv", ["text"], zip(comments(np.linspace(-9, 9, 20_000))))
+
+    def scores(labelled):
+        train = write(tmp_path / "train.csv", ["text", "label"], labelled)
+        return np.array(
+            [float(text.split()[-1]) for text in suggest(model, train, unlabeled=raw)["text"][:200]]
+        )
+
+    many = [*zip(comments([3] * 30, "바보"), ["욕설"] * 30, strict=True), *LABELLED]
+    first, later = (
+        scores(LABELLED),
+        scores([*many, *((text, "정상") for text in comments([-3] * 30, "좋다"))]),
     )
-    for log_odds in (-2, 4):
-        model.policy = Policy(review_threshold=1 / (1 + np.exp(-log_odds)))
-        first = suggest(model, train, unlabeled=raw, count=1)["text"][0]
-        assert float(first.split()[-1]) == log_odds / 2
+    assert abs(later.mean() - log_odds) < 0.2 and 0.4 < later.std() < 0.6 * first.std()
+
+
+def test_suggested_rows_are_known_in_later_rounds_and_are_no_validation_rows(tmp_path, model):
+    raw = write(tmp_path / "raw.csv", ["text"], zip(RAW))
+    sheet = write(tmp_path / "train.csv", ["text", "label"], LABELLED)
+    for _ in range(2):
+        sheet = suggest(model, sheet, unlabeled=raw, count=20)
+        truth = ["욕설" if float(text.split()[-1]) > 0 else "정상" for text in sheet["text"]]
+        sheet["label"] = sheet["label"].fillna(dict(enumerate(truth)))
+    splits = split(Files.read(DataSettings(), sheet, raw, None, None), Config())
+    assert [text in RAW for text in splits.train.texts] == splits.train.is_suggested.tolist()
+    assert splits.train.is_suggested.sum() == 40 and not set(splits.validation.texts) & set(RAW)
 
 
 def test_a_multi_label_row_is_uncertain_near_its_labels_own_thresholds():
