@@ -13,6 +13,9 @@ from augment.settings import AugmentSettings
 from augment.sites import Sites
 
 ACCEPTED = -1
+# A token with this probability or more is the only candidate.
+CERTAINTY = 0.95
+LEAST_FRAGMENT_PROBABILITY = 0.15
 
 
 @dataclass(frozen=True)
@@ -99,7 +102,7 @@ def improbable(offer: Offer, live: np.ndarray) -> np.ndarray:
 
 def fragment(offer: Offer, live: np.ndarray) -> np.ndarray:
     """The rest of a word fits its own beginning and little else: an unsure fill there makes a non-word."""
-    unsure = offer.probabilities < offer.settings.min_fragment_probability
+    unsure = offer.probabilities < LEAST_FRAGMENT_PROBABILITY
     return unsure & (offer.sites.inside_word[offer.chosen] & (not offer.inserting))[:, None]
 
 
@@ -165,7 +168,7 @@ def verdicts(offer: Offer) -> np.ndarray:
     """For each candidate, ACCEPTED or the number of the reason against it."""
     *names, _ = reason_names(offer.settings)
     reasons = np.full(offer.ids.shape, ACCEPTED)
-    reasons[offer.probabilities[:, 0] >= offer.settings.certainty, 1:] = len(names)
+    reasons[offer.probabilities[:, 0] >= CERTAINTY, 1:] = len(names)
     for number, name in enumerate(names):
         live = reasons == ACCEPTED
         reasons[live & FILTERS[name](offer, live)] = number

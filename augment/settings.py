@@ -5,7 +5,7 @@ from typing import Literal, get_args
 import regex
 from pydantic import Field, field_validator
 
-from kohate_core.settings import Settings
+from kohate_core.settings import Precision, Settings
 
 FilterName = Literal[
     "special",
@@ -33,12 +33,8 @@ class AugmentSettings(Settings):
     """How many of the model's top tokens are considered for a mask."""
     temperature: float = Field(0.0, ge=0)
     """0 takes the best candidate that passes the filters. Above 0, one of them is sampled."""
-    certainty: float = Field(0.95, gt=0, le=1)
-    """A token with this probability or more is the only candidate."""
     min_probability: float = Field(0.01, ge=0, le=1)
     """The floor of the `improbable` filter."""
-    min_fragment_probability: float = Field(0.15, ge=0, le=1)
-    """The floor of the `fragment` filter, for a part of a word that is not its ending."""
     filters: tuple[FilterName, ...] = get_args(FilterName)
     """The candidate filters. A rejection is counted for the first one that makes it."""
     attempts: int = Field(6, ge=1)
@@ -53,7 +49,7 @@ class AugmentSettings(Settings):
     """Regular expressions whose matches are never edited."""
     label_safety: bool = True
     """Where there are labels, learn which text carries them, and leave that text alone."""
-    precision: Literal["auto", "bf16", "fp32"] = "auto"
+    precision: Precision = "auto"
     """`auto` is int8 on a CPU and 16 bits on a GPU, where the model is large enough to gain."""
     batch_tokens: int = Field(2048, ge=1)
     """Tokens in one pass through the model, for each core. A GPU takes 16 times as many."""

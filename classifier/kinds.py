@@ -3,14 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
 from classifier.export.runtime import GRAPH, OnnxScorer
 from classifier.manifest import Kind, Manifest
 from classifier.scorer import Scorer
 from classifier.teacher.blend import TEACHER_FOLDER, Blend
-
-Precision = Literal["auto", "bf16", "fp32"]
+from kohate_core.settings import Precision
 
 
 @dataclass(frozen=True)

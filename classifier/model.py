@@ -6,7 +6,7 @@ import weakref
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Protocol, Self, get_args, overload
+from typing import TYPE_CHECKING, Any, Protocol, Self, get_args, overload
 
 import numpy as np
 import xxhash
@@ -24,13 +24,13 @@ from kohate_core.corpus.python_texts import checked_texts, is_pandas
 from kohate_core.errors import KohateError
 from kohate_core.hangul import duplicate_key
 from kohate_core.runtime.gpu_faults import explaining_gpu_faults, gpu_fault
+from kohate_core.settings import Precision
 
 if TYPE_CHECKING:
     import pandas
 
 CHUNK_ROWS = 8192
 SEEN = "seen.safetensors"
-Precision = Literal["auto", "bf16", "fp32"]
 
 
 class _Pandas(Protocol):

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from classifier.decisions.abuse import is_abusive, no_clean_label
+from classifier.decisions.abuse import no_clean_label
 from classifier.decisions.policy import ACTIONS
 from classifier.rules import RuleMatch, Rules
 from classifier.spans import Span, flagged_rows, masked, merged, spans_of_flagged
@@ -65,7 +65,7 @@ def decide(
     visible = [ruling.visible for ruling in rulings] or texts
     probabilities = model.probabilities(visible)
     chosen = model.policy.choose(probabilities, space)
-    levels = np.zeros(len(texts), dtype=int) if space.clean is None else _levels(model, probabilities, chosen)
+    levels = model.policy.action_levels(probabilities, space)
     reasons: list[list[Span]] = [[] for _ in texts]
     if space.clean is not None:
         flagged = flagged_rows(model, probabilities)
@@ -95,12 +95,6 @@ def decide(
         )
         for row, (labels, scores, level) in enumerate(rows_as_lists)
     ]
-
-
-def _levels(model: "Classifier", probabilities: np.ndarray, chosen: np.ndarray) -> np.ndarray:
-    """Indices into `ACTIONS`. With no thresholds, a comment with an abusive label goes to review."""
-    levels = model.policy.action_levels(probabilities, model.space)
-    return is_abusive(chosen, model.space).astype(int) if levels is None else levels
 
 
 def _is_empty(model: "Classifier", text: str, is_flagged: bool) -> bool:

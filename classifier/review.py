@@ -7,8 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit, logit
 
-from classifier.decisions import DecisionSettings, Policy, fit_policy
 from classifier.decisions.abuse import even_log_odds
+from classifier.decisions.fitting import fit_policy
+from classifier.decisions.policy import Policy
+from classifier.decisions.settings import DecisionSettings
 from classifier.linear.baseline import STRENGTH
 from classifier.linear.regression import out_of_fold_logits
 from classifier.linear.tfidf import Tfidf

@@ -7,7 +7,7 @@ from pydantic import Field
 from classifier.networks.textcnn.settings import TextCnnSettings
 from classifier.text.normalise import Normalisation
 from kohate_core.encoders.hub import STARTER
-from kohate_core.fit.settings import FitSettings
+from kohate_core.fit.settings import StepSettings
 from kohate_core.settings import Settings
 
 NO_PRIOR = "none"
@@ -32,6 +32,8 @@ class TrainSettings(Settings):
     """Views of each labelled row with words disguised in ways that cannot be undone."""
     identity_share: float = Field(0.1, ge=0, le=1)
     """Harmless sentences that name a group, as a share of the labels. 0 adds no contrast sentences at all."""
+    average: float = Field(0.2, ge=0, lt=1)
+    """Keep a moving average of the network's weights over about this share of the steps; 0 keeps none."""
     start_from: str = STARTER
     """The model that the teacher starts from: `starter`, an earlier model's folder, or `none`."""
     seed_words: tuple[str, ...] = ()
@@ -45,7 +47,7 @@ class TextCnnTraining(TextCnnSettings):
 
     pool_rows: int = Field(60_000, ge=1)
     """The most unlabeled comments that MixText draws from. The masked LM and the vectors read more."""
-    fit: FitSettings = FitSettings(batch_size=64, epochs=6, min_steps=500, learning_rate=3e-3, average=0.2)
+    fit: StepSettings = StepSettings(batch_size=64, epochs=6, min_steps=500, learning_rate=3e-3)
 
     def shape(self) -> TextCnnSettings:
         return TextCnnSettings(**self.model_dump(exclude={"pool_rows", "fit"}))

@@ -8,6 +8,7 @@ then marked, strongest first, until what is left would pass.
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -76,8 +77,7 @@ def abusive_spans(model: "Classifier", texts: Sequence[str]) -> list[list[Span]]
 def flagged_rows(model: "Classifier", probabilities: np.ndarray) -> np.ndarray:
     """Which rows get an abusive label, or an action other than `allow`."""
     labelled = is_abusive(model.policy.choose(probabilities, model.space), model.space)
-    levels = model.policy.action_levels(probabilities, model.space)
-    return labelled if levels is None else labelled | (levels > 0)
+    return labelled | (model.policy.action_levels(probabilities, model.space) > 0)
 
 
 def spans_of_flagged(model: "Classifier", texts: Sequence[str]) -> list[list[Span]]:
@@ -109,12 +109,15 @@ def merged(found: Iterable[Span]) -> list[Span]:
     return sorted(joined, key=lambda span: -span.score)
 
 
+def pieces(text: str, found: Iterable[Span]) -> list[tuple[str, bool]]:
+    """The text in order, each piece with whether it is one of the spans."""
+    cuts = [0, *sorted(edge for span in found for edge in (span.start, span.end)), len(text)]
+    return [(text[start:end], number % 2 == 1) for number, (start, end) in enumerate(pairwise(cuts))]
+
+
 def masked(text: str, found: Iterable[Span]) -> str:
     """The text with a star for each character of the spans. Spaces stay, and so does the length."""
-    letters = list(text)
-    for span in found:
-        letters[span.start : span.end] = re.sub(r"\S", "*", text[span.start : span.end])
-    return "".join(letters)
+    return "".join(re.sub(r"\S", "*", piece) if is_span else piece for piece, is_span in pieces(text, found))
 
 
 def _passages(row: int, text: str, words: list[tuple[int, int]]) -> list[_Passage]:

@@ -17,6 +17,7 @@ from kohate.evaluation.settings import ReportSettings
 from kohate.migration import migrated, migrated_file, migrated_request
 from kohate_core.corpus.settings import DataSettings
 from kohate_core.errors import KohateError, nearest_hint
+from kohate_core.fit.settings import FitSettings, LoopSettings
 from kohate_core.runtime.progress import log
 from kohate_core.settings import UNSET, Settings, flatten, read_toml
 from mixtext.settings import MixTextSettings
@@ -24,7 +25,7 @@ from mixtext.settings import MixTextSettings
 RECIPES = Path(__file__).parent / "recipes"
 # A recipe's settings under this prefix apply only to a masked LM that starts from nothing.
 WITH_SCRATCH = "with_scratch."
-STAGE_GROUPS = frozenset({"run", "mlm", "augment", "embed", "train", "plm", "textcnn", "mixtext"})
+STAGE_GROUPS = frozenset({"run", "mlm", "augment", "embed", "train", "plm", "textcnn", "fit", "mixtext"})
 
 
 class RunSettings(Settings):
@@ -53,6 +54,7 @@ class Config(Settings):
     train: TrainSettings = TrainSettings()
     plm: PlmSettings = PlmSettings()
     textcnn: TextCnnTraining = TextCnnTraining()
+    fit: LoopSettings = LoopSettings()
     mixtext: MixTextSettings = MixTextSettings()
     decisions: DecisionSettings = DecisionSettings()
     report: ReportSettings = ReportSettings()
@@ -65,6 +67,10 @@ class Config(Settings):
     def network(self) -> PlmSettings | TextCnnTraining:
         """The settings of the network that is trained. Models that are no network take its pool's size."""
         return self.plm if self.train.classifier == "plm" else self.textcnn
+
+    @property
+    def network_fit(self) -> FitSettings:
+        return self.fit.of(self.network.fit, self.train.average)
 
     def of(self, *groups: str) -> dict[str, Any]:
         """The settings of these groups that a stage's result depends on."""
@@ -183,5 +189,8 @@ def _refuse_unused(asked: Iterable[str], uses: tuple[str, ...]) -> None:
 
 def migrated_identity(identity: dict[str, Any]) -> dict[str, Any]:
     """What an earlier release stored of a stage, with today's defaults for the settings that it lacks."""
-    groups = {key.partition(".")[0] for key in identity if "." in key} & Config.model_fields.keys()
-    return Config().of(*groups) | migrated(identity)
+    today = {
+        key: migrated_identity(value) if isinstance(value, dict) else value
+        for key, value in migrated(identity).items()
+    }
+    return Config().of(*{key.partition(".")[0] for key in today if "." in key}) | today

@@ -4,9 +4,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from classifier.embeddings.settings import ELMO_STEPS
 from kohate_core.errors import KohateError
+from kohate_core.fit.settings import LoopSettings
 from kohate_core.runtime.progress import log
+from kohate_core.settings import UNSET
 
+MODELS = ("mlm", "plm", "textcnn", "embed.elmo")
 # Each setting that is gone, with the value that asks for what kohate now always does, if there is one.
 GONE: dict[str, Any] = {
     "train.bundled_seed_words": False,
@@ -22,9 +26,25 @@ GONE: dict[str, Any] = {
     "report.max_disguise_recall_loss": None,
     "report.max_lookalike_false_positive_rate": None,
     "mlm.dev_share": 0.1,
-    **{f"{group}.fit.epsilon": 1e-6 for group in ("mlm", "plm", "textcnn", "embed.elmo")},
-    **{f"{group}.fit.clip": 1.0 for group in ("mlm", "plm", "textcnn", "embed.elmo")},
+    "mlm.head_share": 0.1,
+    "mlm.fit.average": 0,
+    "augment.certainty": 0.95,
+    "augment.min_fragment_probability": 0.15,
+    "embed.window": 10,
+    "embed.min_count": UNSET,
+    "embed.learning_rate": 0.1,
+    "embed.ngrams": [3, 6],
+    **{f"embed.elmo.fit.{name}": value for name, value in ELMO_STEPS},
+    "embed.elmo.fit.average": 0,
+    **{f"{model}.fit.epsilon": 1e-6 for model in MODELS},
+    **{f"{model}.fit.clip": 1.0 for model in MODELS},
 }
+# Each setting that several models now share, with its new name and its default.
+SHARED = {
+    f"{model}.fit.{name}": (f"fit.{name}", default)
+    for name, default in LoopSettings().model_dump(mode="json").items()
+    for model in MODELS
+} | dict.fromkeys(["plm.fit.average", "textcnn.fit.average"], ("train.average", 0.2))
 
 
 def _replaced(settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -34,7 +54,12 @@ def _replaced(settings: Mapping[str, Any]) -> dict[str, Any]:
         successors["train.start_from"] = "none"
     if settings.get("plm.ngrams") is False and settings.get("train.classifier", "plm") == "plm":
         successors["train.blend"] = 0.0
-    return successors | {key: value for key, value in settings.items() if key not in GONE}
+    for key, (shared, default) in SHARED.items():
+        is_idle = key.startswith("embed.") and settings.get("embed.method", "elmo") != "elmo"
+        # Where the models differ, a value that somebody chose wins over the default.
+        if key in settings and not is_idle and successors.get(shared, default) == default:
+            successors[shared] = settings[key]
+    return successors | {key: value for key, value in settings.items() if key not in GONE | SHARED}
 
 
 def migrated(stored: Mapping[str, Any]) -> dict[str, Any]:

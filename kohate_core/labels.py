@@ -1,6 +1,6 @@
 """What a classifier tells apart, and text that carries such labels."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from itertools import compress
 from typing import Self
@@ -72,6 +72,9 @@ class Labelled:
         """Each label's share of the rows, kept clear of 0 and 1. Added text is easy, so it counts half."""
         weights = np.where(self.rows >= 0, 1.0, 0.5)
         return (weights @ self.targets + 0.5) / (weights.sum() + 1)
+
+    def rewritten(self, rewrite: Callable[[str], str]) -> Self:
+        return replace(self, texts=list(map(rewrite, self.texts)))
 
     def take(self, indices: np.ndarray) -> Self:
         texts = [self.texts[index] for index in indices]

@@ -4,13 +4,14 @@ import json
 import tomllib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic.fields import FieldInfo
 
 from kohate_core.errors import KohateError, nearest_hint
 
+Precision = Literal["auto", "bf16", "fp32"]
 UNSET = "null"
 """TOML has no null, so this word unsets a setting."""
 

@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from kohate_core.encoders.hub import DEFAULT_MODEL
-from kohate_core.fit.settings import FitSettings
+from kohate_core.fit.settings import StepSettings
 from kohate_core.settings import Settings
 
 SCRATCH = "scratch"
@@ -36,9 +36,7 @@ class MlmSettings(Settings):
     """A tenth of the comments is held out, with fixed masks, up to this many."""
     new_head: Literal["prepared", "random"] = "prepared"
     """A discriminator's new head. `prepared` starts it from token frequencies and trains it first."""
-    head_share: float = Field(0.1, ge=0, lt=1)
-    """The share of the steps in which a prepared head trains alone, up to 1,000 steps."""
     trim_vocabulary: bool = True
     """Train only the vocabulary rows in use, when that is under half. The saved model stays whole."""
     scratch: ScratchSettings = ScratchSettings()
-    fit: FitSettings = FitSettings(batch_size=128, learning_rate=1e-4, min_steps=100)
+    fit: StepSettings = StepSettings(batch_size=128, learning_rate=1e-4, min_steps=100)

@@ -19,13 +19,14 @@ from kohate_core.encoders.token_ids import token_limit
 from kohate_core.encoders.tokens import TextTokenizer, check_tokenizer
 from kohate_core.errors import KohateError
 from kohate_core.fit.loop import fit
-from kohate_core.fit.settings import FitSettings
+from kohate_core.fit.settings import FitSettings, LoopSettings
 from kohate_core.runtime.hardware import autocast, device, to_device
 from kohate_core.runtime.progress import log
 from kohate_core.runtime.ranks import map_across_ranks, on_first_rank
 from kohate_core.storage.stage import Workspace
 
-MOST_HEAD_STEPS = 1000
+# A prepared head trains alone for this share of the steps.
+HEAD_SHARE, MOST_HEAD_STEPS = 0.1, 1000
 HEAD_LEARNING_RATE = 2e-3
 # The rate is meant for models of BERT's size. The starter is small, and trains with Muon at a higher one.
 STARTER_RATE = 8
@@ -33,7 +34,7 @@ DEV_BATCH_TOKENS = 4096
 
 
 def train_masked_lm(
-    texts: Sequence[str], space: Workspace, settings: MlmSettings, seed: int
+    texts: Sequence[str], space: Workspace, settings: MlmSettings, loop: LoopSettings, seed: int
 ) -> dict[str, Any]:
     """`texts` must be free of duplicates, or the dev split would leak. Returns the dev figures."""
     torch.manual_seed(seed)
@@ -49,6 +50,7 @@ def train_masked_lm(
         pretrained, has_head = load_masked_lm(folder)
         if muon := settings.model == STARTER:
             settings = settings.updated({"fit.learning_rate": STARTER_RATE * settings.fit.learning_rate})
+    training = loop.of(settings.fit)
     limit = min(settings.max_tokens - 2, token_limit(pretrained.config))
     train, dev, steps = _split(texts, tokenizer, settings, limit, seed)
     counts = np.bincount(train.values, minlength=pretrained.config.vocab_size)
@@ -56,7 +58,7 @@ def train_masked_lm(
     if not has_head and settings.new_head == "prepared":
         prepare_new_head(pretrained, counts)
         if settings.model != SCRATCH:
-            head_steps = min(MOST_HEAD_STEPS, int(settings.head_share * steps))
+            head_steps = min(MOST_HEAD_STEPS, int(HEAD_SHARE * steps))
 
     rows = np.unique(np.concatenate([counts.nonzero()[0], dev.values, tokenizer.special.nonzero()[0]]))
     # Training only the tokens in use would leave a new head with random scores for the rest, unless its bias
@@ -77,7 +79,7 @@ def train_masked_lm(
         ]
 
         def validate() -> dict[str, float]:
-            return dev_figures(objective.model, dev_batches, settings.fit)
+            return dev_figures(objective.model, dev_batches, training)
 
         def phase(name: str, first: int, count: int, fit_settings: FitSettings) -> list[dict[str, float]]:
             def batches(step: int, part: Part) -> MaskedBatch:
@@ -100,10 +102,10 @@ def train_masked_lm(
         log.info("Before training: %s.", describe(history[0]))
         if head_steps:
             objective.model.encoder.requires_grad_(False)
-            alone = settings.fit.model_copy(update={"learning_rate": HEAD_LEARNING_RATE, "evaluations": 1})
+            alone = training.model_copy(update={"learning_rate": HEAD_LEARNING_RATE, "evaluations": 1})
             history += phase("head", 0, head_steps, alone)
             objective.model.encoder.requires_grad_(True)
-        history += phase("training", head_steps, steps - head_steps, settings.fit)
+        history += phase("training", head_steps, steps - head_steps, training)
 
     def save() -> None:
         with quiet_transformers():

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from classifier.decisions.abuse import abuse_score
+from classifier.decisions.abuse import abuse_score, is_abusive
 from classifier.decisions.calibration import log_probabilities
 from classifier.decisions.outcome import Load, Outcome
 from classifier.decisions.settings import DecisionSettings
@@ -15,7 +15,7 @@ ACTIONS = ("allow", "review", "block")
 
 
 class Policy(BaseModel):
-    """`Policy()` is neutral: raw probabilities, the usual choice of labels, and no actions."""
+    """`Policy()` is neutral: raw probabilities, the usual choice of labels, and no thresholds."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
@@ -64,26 +64,24 @@ class Policy(BaseModel):
         label, or, from a multi-label model, all that reach their thresholds and else the nearest to its own.
         """
         thresholds = np.array([self.label_thresholds.get(name, 0.5) for name in space.names])
-        levels = self.action_levels(probabilities, space) if self.one_threshold else None
-        if levels is None:
+        if not self.one_threshold or space.clean is None or self._thresholds == (None, None):
             return space.decide(probabilities, thresholds)
         margins = np.where(space.clean_columns, -np.inf, probabilities - thresholds)
         abusive = np.eye(len(space.names), dtype=bool)[margins.argmax(axis=1)]
         if space.multi_label:
             abusive |= margins >= 0
-        return np.where(levels[:, None] > 0, abusive, space.clean_columns)
+        return np.where(self.action_levels(probabilities, space)[:, None] > 0, abusive, space.clean_columns)
 
-    def actions(self, probabilities: np.ndarray, space: LabelSpace) -> list[str] | None:
-        levels = self.action_levels(probabilities, space)
-        return None if levels is None else [ACTIONS[level] for level in levels.tolist()]
+    @property
+    def _thresholds(self) -> tuple[float | None, float | None]:
+        return self.review_threshold, self.block_threshold
 
-    def action_levels(self, probabilities: np.ndarray, space: LabelSpace) -> np.ndarray | None:
-        """Each row's action as an index into `ACTIONS`."""
-        if space.clean is None or (self.review_threshold is None and self.block_threshold is None):
-            return None
-        scores = abuse_score(probabilities, space)
-        levels = np.zeros(len(scores), dtype=np.int8)
-        for level, threshold in enumerate((self.review_threshold, self.block_threshold), start=1):
-            if threshold is not None:
-                levels[scores >= threshold] = level
+    def action_levels(self, probabilities: np.ndarray, space: LabelSpace) -> np.ndarray:
+        """Each row's action as an index into `ACTIONS`. With no thresholds, abusive labels go to review."""
+        levels = np.zeros(len(probabilities), dtype=np.int8)
+        if space.clean is not None and self._thresholds == (None, None):
+            levels[is_abusive(self.choose(probabilities, space), space)] = 1
+        for level, threshold in enumerate(self._thresholds, start=1):
+            if space.clean is not None and threshold is not None:
+                levels[abuse_score(probabilities, space) >= threshold] = level
         return levels

@@ -12,12 +12,13 @@ from torch.nn import functional
 
 from classifier.embeddings.elmo import Elmo, ElmoShape
 from classifier.embeddings.sample import Sentences
-from classifier.embeddings.settings import EmbedSettings
+from classifier.embeddings.settings import ELMO_STEPS, EmbedSettings
 from classifier.embeddings.vectors import Vectors
 from classifier.text.words import as_matrix, commonest, lengths_of
 from kohate_core.batching import Part, Sampler, spans
 from kohate_core.fit.loop import fit
 from kohate_core.fit.objective import Objective, Outcome
+from kohate_core.fit.settings import LoopSettings
 from kohate_core.hangul import to_jamo
 from kohate_core.layered import Inputs
 from kohate_core.runtime.ranks import rank
@@ -51,7 +52,7 @@ class BidirectionalLm(Objective):
 
 
 def train_elmo(
-    sentences: Sentences, out: Path, settings: EmbedSettings, seed: int, work: Path
+    sentences: Sentences, out: Path, settings: EmbedSettings, loop: LoopSettings, seed: int, work: Path
 ) -> dict[str, Any]:
     # Joined again, because lists of words would take several times the memory.
     lines = [" ".join(words[:LONGEST_SENTENCE]) for words in sentences if len(words) > 1]
@@ -61,15 +62,17 @@ def train_elmo(
     torch.manual_seed(seed)
     elmo = Elmo(ElmoShape(alphabet, settings.width, settings.elmo.layers))
     lengths = np.array([line.count(" ") for line in lines])
-    sampler = Sampler(len(lines), settings.elmo.fit.batch_size, seed, lengths)
+    sampler = Sampler(len(lines), ELMO_STEPS.batch_size, seed, lengths)
 
     def batches(step: int, part: Part) -> Inputs:
         chosen = [lines[row].split() for row in part.of(sampler[step])]
         targets = np.array([target_ids.get(word, NO_TARGET) for word in chain(*chosen)])
         return {**elmo.collate(chosen), "targets": torch.from_numpy(as_matrix(targets, lengths_of(chosen)))}
 
-    objective, steps = BidirectionalLm(elmo, len(target_ids)), settings.elmo.fit.total_steps(len(lines))
-    state = fit(objective, batches, steps, settings.elmo.fit, work=work, seed=seed, label="ELMo")
+    asked = {"epochs": settings.epochs, "max_steps": None} if settings.epochs else {}
+    training = loop.of(ELMO_STEPS.updated(asked))
+    objective, steps = BidirectionalLm(elmo, len(target_ids)), training.total_steps(len(lines))
+    state = fit(objective, batches, steps, training, work=work, seed=seed, label="ELMo")
     if rank() == 0:
         _out_of_context(elmo.cpu(), words).save(out)
         elmo.save(out)

@@ -7,10 +7,11 @@ from typing import Any
 from classifier.embeddings.sample import Sentences
 from classifier.embeddings.settings import EmbedSettings
 from kohate_core.errors import KohateError
+from kohate_core.fit.settings import LoopSettings
 
 
 def train_embedding(
-    texts: Sequence[str], out: Path, settings: EmbedSettings, seed: int, work: Path
+    texts: Sequence[str], out: Path, settings: EmbedSettings, loop: LoopSettings, seed: int, work: Path
 ) -> dict[str, Any]:
     """Train on normalised `texts`, and return figures for the report.
 
@@ -24,7 +25,7 @@ def train_embedding(
     if settings.method == "elmo":
         from classifier.embeddings.elmo_training import train_elmo
 
-        figures = train_elmo(sentences, out, settings, seed, work)
+        figures = train_elmo(sentences, out, settings, loop, seed, work)
     else:
         from classifier.embeddings.word2vec import train_word2vec
 

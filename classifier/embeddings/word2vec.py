@@ -17,6 +17,7 @@ from kohate_core.runtime.progress import progress_bar
 # More passes than that gave no better classifier.
 WORD_BUDGET = 3_000_000
 FEWEST_EPOCHS, MOST_EPOCHS = 3, 20
+WINDOW, LEARNING_RATE = 10, 0.1
 
 
 class _Ticker(CallbackAny2Vec):
@@ -32,8 +33,7 @@ def train_word2vec(sentences: Sentences, out: Path, settings: EmbedSettings, see
     model.build_vocab(sentences)
     if len(model.wv) < 2:
         raise KohateError(
-            f"Fewer than two different words occur {model.min_count} times or more in the text. "
-            "Give more text, or lower min_count."
+            f"Fewer than two different words occur {model.min_count} times or more in the text. Give more."
         )
     epochs = settings.epochs or min(
         max(round(WORD_BUDGET / model.corpus_total_words), FEWEST_EPOCHS), MOST_EPOCHS
@@ -50,15 +50,13 @@ def train_word2vec(sentences: Sentences, out: Path, settings: EmbedSettings, see
 def _untrained(settings: EmbedSettings, seed: int) -> Word2Vec:
     shared = {
         "vector_size": settings.width,
-        "window": settings.window,
-        "alpha": settings.learning_rate,
+        "window": WINDOW,
+        "alpha": LEARNING_RATE,
         "sg": int(settings.method != "cbow"),
         "workers": settings.workers,
         "seed": seed % 2**32,
     }
     if settings.method != "fasttext":
-        return Word2Vec(min_count=settings.min_count or 3, **shared)
-    shortest, longest = settings.ngrams
-    return FastText(
-        min_count=settings.min_count or 1, min_n=shortest, max_n=longest, bucket=settings.buckets, **shared
-    )
+        return Word2Vec(min_count=3, **shared)
+    # Even a word that occurs once teaches its n-grams, which are 3 to 6 jamo long.
+    return FastText(min_count=1, min_n=3, max_n=6, bucket=settings.buckets, **shared)

@@ -77,11 +77,11 @@ def _show(comment: str, answer: "Prediction") -> None:
     from rich.console import Console
     from rich.text import Text
 
-    line, position = Text(), 0
-    for span in sorted(answer.spans or (), key=lambda span: span.start):
-        line.append(comment[position : span.start]).append(f"[{comment[span.start : span.end]}]", "bold red")
-        position = span.end
-    Console(highlight=False, soft_wrap=True).print(line.append(comment[position:]))
+    from classifier.spans import pieces
+
+    parts = pieces(comment, answer.spans or ())
+    line = Text.assemble(*((f"[{piece}]", "bold red") if is_span else piece for piece, is_span in parts))
+    Console(highlight=False, soft_wrap=True).print(line)
     labels = answer.label if isinstance(answer.label, str) else ", ".join(answer.label) or "no label"
     say(f"prediction: {labels}")
     say(f"scores: {', '.join(f'{name} {score:.3f}' for name, score in answer.scores.items())}")

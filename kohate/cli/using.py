@@ -137,7 +137,7 @@ def fetch(
 @with_common_options
 def inspect(file: flag.File, model: flag.Pretrained = None, **options: Any) -> None:
     """Show rows, classes, lengths, duplicates, conflicting labels and the unknown-token rate."""
-    from kohate.data import format_inspection
+    from kohate.data.inspection import format_inspection
 
     say(format_inspection(kohate.inspect(file, model=model, **options)))
 

@@ -6,8 +6,9 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from classifier.decisions import DecisionSettings, Policy, check_decisions, fit_policy
-from classifier.decisions.settings import REVIEW_RULES
+from classifier.decisions.fitting import check_decisions, fit_policy
+from classifier.decisions.policy import Policy
+from classifier.decisions.settings import REVIEW_RULES, DecisionSettings
 from classifier.manifest import FORMAT_VERSION
 from classifier.model import Classifier
 from kohate.config import Config, Options, recipe_settings, resolve

@@ -4,8 +4,9 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from kohate.config import Options, resolve
-from kohate.data import fetch, inspect_table
+from kohate.data.download import fetch
 from kohate.data.inputs import one_table
+from kohate.data.inspection import inspect_table
 from kohate_core.corpus import Source
 from kohate_core.encoders.hub import locate
 from kohate_core.errors import KohateError

@@ -7,7 +7,7 @@ from kohate.config import Options, recipe_file, resolve
 from kohate.data.inputs import Sources, read_corpus
 from kohate.pipeline.pretraining import vectors_stage
 
-USES = ("seed", "corpus_seed", "data", "embed", "train.normalisation")
+USES = ("seed", "corpus_seed", "data", "embed", "fit", "train.normalisation")
 
 
 def embed(

@@ -6,7 +6,8 @@ from typing import Any, Unpack
 from classifier.model import Classifier
 from kohate.config import Config, Options, resolve
 from kohate.data.inputs import one_table
-from kohate_core.corpus import Source, Table, has_labels, read_labels
+from kohate.data.sampling import is_labelled
+from kohate_core.corpus import Source, Table, read_labels
 from kohate_core.errors import KohateError
 from kohate_core.runtime.progress import log
 from kohate_core.runtime.ranks import on_first_rank
@@ -61,13 +62,13 @@ def _name(model: str | Path | Classifier, unnamed: str) -> str:
 
 
 def _report(models: dict[str, Classifier], table: Table, out: Path | None, config: Config) -> dict[str, Any]:
-    from kohate.evaluation import evaluate_model, evaluate_traffic
+    from kohate.evaluation.evaluate import evaluate_model
+    from kohate.evaluation.traffic import evaluate_traffic
 
     (name, model), *others = models.items()
     shared: dict[str, Any] = {"name": name, "others": dict(others), "seed": config.seed}
     abuse_rate = config.decisions.abuse_rate
-    has_flag_columns = model.space.multi_label and not set(model.space.names).isdisjoint(table.columns)
-    if not (config.data.label_column or has_flag_columns or has_labels(table, config.data)):
+    if not is_labelled(table, config.data, model.space):
         if abuse_rate is not None:
             raise KohateError(f"decisions.abuse_rate reweights labelled rows, and {table.name} has none.")
         log.info("%s has no labels, so this reports on traffic. If it has, use --label-column.", table.name)

@@ -13,7 +13,7 @@ from classifier.kinds import KINDS
 from classifier.manifest import MANIFEST, Manifest, model_files
 from classifier.model import SEEN, Classifier
 from kohate.data.inputs import one_table
-from kohate.report import render_page
+from kohate.report.pages import render_page
 from kohate_core.batching import sample_rows
 from kohate_core.corpus import DataSettings, Source
 from kohate_core.errors import KohateError

@@ -7,7 +7,7 @@ from kohate.config import Options, recipe_file, resolve
 from kohate.data.inputs import Sources, read_corpus
 from kohate.pipeline.pretraining import mlm_stage
 
-USES = ("seed", "corpus_seed", "data", "mlm")
+USES = ("seed", "corpus_seed", "data", "mlm", "fit")
 
 
 def mlm(

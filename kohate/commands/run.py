@@ -16,7 +16,7 @@ from kohate.config import (
 )
 from kohate.data.inputs import Files, Sources, is_task
 from kohate.data.splits import Splits, split
-from kohate.evaluation import check_report_inputs, evaluate_model
+from kohate.evaluation.evaluate import check_report_inputs, evaluate_model
 from kohate.migration import migrated
 from kohate.pipeline.choice import choose
 from kohate.pipeline.estimate import describe_plan, estimate, within_budget
@@ -102,16 +102,7 @@ def run(
     identity["must pass"] = config.report.must_pass and digest_path(config.report.must_pass)
     identity["prior"] = prior and digest_path(prior.folder)
     models = [config.mlm.model, config.plm.model, prior and prior.folder]
-    inputs = [
-        *models,
-        recipe_file(options),
-        None if is_task(train) else train,
-        unlabeled,
-        background,
-        test,
-        validation,
-        config.report.must_pass,
-    ]
+    inputs = [models, recipe_file(options), files.sources, config.report.must_pass]
     return Stage("run", identity, produce, migrated_identity).run(out, overwrite, inputs)
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from classifier.metrics import macro_f1
 from classifier.model import Classifier
 from kohate.config import Options, recipe_file
-from kohate.data.inputs import Files, is_task
+from kohate.data.inputs import Files
 from kohate.data.splits import digest_labelled, split
 from kohate.pipeline.estimate import within_budget
 from kohate.pipeline.materials import prior_model
@@ -72,13 +72,12 @@ def study(
                 runs.append(Run(cell, {"error": str(error) or type(error).__name__}))
         return on_first_rank(lambda: _publish(space.draft, plan, runs))
 
-    sources = [path for t in plan.tasks.values() for path in (t.train, t.test, *t.unlabeled, *t.background)]
     models = [
         name
         for cell in cells
         for name in (cell.config.mlm.model, cell.config.plm.model, cell.config.train.start_from)
     ]
-    inputs = [spec, recipe_file(options), [path for path in sources if not is_task(path)], list(set(models))]
+    inputs = [spec, recipe_file(options), list(set(models)), *(each.sources for each in files.values())]
     return Stage("study", {}, produce, always_runs=True).run(out, overwrite, inputs)
 
 

@@ -1,7 +1,6 @@
 """`suggest`: the labelled file again, with the rows to label next and the labels to check on top."""
 
 from contextlib import suppress
-from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import Any, Unpack
@@ -107,7 +106,7 @@ def _to_label(
 
 
 def _to_check(model: Classifier, labelled: Labelled) -> dict[Place, str]:
-    suspects, guesses = doubtful_labels(replace(labelled, texts=list(map(model.normalise, labelled.texts))))
+    suspects, guesses = doubtful_labels(labelled.rewritten(model.normalise))
     names = np.array(labelled.space.names)
     return {
         (0, row): ", ".join(names[guess]) or "none of the labels"

@@ -5,7 +5,7 @@ from typing import Any, Unpack
 
 from classifier.model import Classifier
 from kohate.config import Options, default_recipe, recipe_file, resolve
-from kohate.data.inputs import Files, Sources, is_task, listed
+from kohate.data.inputs import Files, Sources, listed
 from kohate.data.splits import split
 from kohate.pipeline.classifier import classifier_stage
 from kohate.pipeline.materials import Materials, prior_model
@@ -17,7 +17,7 @@ from kohate_core.corpus import Source
 from kohate_core.errors import KohateError
 from kohate_core.storage.stage import Stage, Workspace
 
-USES = ("seed", "corpus_seed", "data", "embed", "train", "plm", "textcnn", "mixtext", "decisions")
+USES = ("seed", "corpus_seed", "data", "embed", "train", "plm", "textcnn", "fit", "mixtext", "decisions")
 DISTILLING = {"train.method": "mixtext", "mixtext.teacher_share": 1, "mixtext.temperature": 1}
 
 
@@ -98,16 +98,5 @@ def train(
     identity = dict(stage.identity)
     if plan.vectors and not vectors:
         identity["vectors"] = vectors_stage(splits.corpus, config).identity
-    inputs = [
-        encoder,
-        vectors,
-        earlier and earlier.folder,
-        views,
-        recipe_file(options),
-        None if is_task(train) else train,
-        unlabeled,
-        background,
-        test,
-        validation,
-    ]
+    inputs = [encoder, vectors, earlier and earlier.folder, views, recipe_file(options), files.sources]
     return Stage(stage.name, identity, produce, stage.migrate).run(Path(out), overwrite, inputs)

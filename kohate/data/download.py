@@ -6,7 +6,6 @@ from http.client import HTTPException, IncompleteRead
 from pathlib import Path
 
 from kohate.data.catalogue import COMBINED, DATA_SETS, data_folders, locate
-from kohate.data.checksums import CHECKSUMS
 from kohate_core.errors import KohateError, nearest_hint
 from kohate_core.runtime.progress import log, progress_bar
 from kohate_core.storage.atomic import atomic
@@ -37,14 +36,15 @@ def fetch(name: str, folder: Path | str | None = None, *, base_url: str = GITHUB
     for file in missing:
         url = f"{base_url}/{data_set.repository}/{data_set.commit}/{file}"
         try:
-            _download(url, home / file, CHECKSUMS.get(f"{name}/{file}"))
+            _download(url, home / file, data_set.files[file])
         except (OSError, HTTPException) as error:
             raise KohateError(
                 f"Cannot download {url} to {home / file}: {error}. Finished files are kept: run "
                 f"`kohate data fetch {name}` again, or put the file there yourself."
             ) from None
     if folder is None and not missing:
-        return next(root / name for root in data_folders() if (root / name / data_set.files[0]).is_file())
+        first = next(iter(data_set.files))
+        return next(root / name for root in data_folders() if (root / name / first).is_file())
     return home
 
 
@@ -52,7 +52,7 @@ def _is_writable(folder: Path) -> bool:
     return os.access(next(path for path in [folder, *folder.absolute().parents] if path.exists()), os.W_OK)
 
 
-def _download(url: str, path: Path, expected: tuple[int, str] | None) -> None:
+def _download(url: str, path: Path, expected: list[int | str]) -> None:
     from urllib.request import urlopen
 
     hasher = hashlib.sha256()
@@ -65,7 +65,7 @@ def _download(url: str, path: Path, expected: tuple[int, str] | None) -> None:
         # A connection that closes early looks like the end of the file, so the announced length is checked.
         if response.length:
             raise IncompleteRead(b"", response.length)
-        if expected and (size := draft.stat().st_size, hasher.hexdigest()) != expected:
+        if expected and [size := draft.stat().st_size, hasher.hexdigest()] != expected:
             raise HTTPException(
                 f"the {size:,} bytes that came are not the pinned file, which has {expected[0]:,} bytes "
                 f"and the SHA-256 {expected[1]}"

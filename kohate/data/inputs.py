@@ -5,8 +5,7 @@ from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
 
-from kohate.data import open_source
-from kohate.data.tasks import TASKS, Part
+from kohate.data.tasks import TASKS, Part, open_source
 from kohate_core.corpus import DataSettings, Source, Table, Texts, clean_texts
 from kohate_core.errors import KohateError
 from kohate_core.runtime.progress import log
@@ -84,7 +83,9 @@ class Files:
     """The unlabeled tables that the user gave. A public task's own are far milder than its test rows."""
     background: list[Table]
     held_out: list[Table]
-    validation: Table | None = None
+    validation: Table | None
+    sources: list[Source]
+    """All that was read, which the command must never replace."""
     _cleaned: dict[tuple[bool, bool], tuple[Texts, dict[str, int]]] = field(default_factory=dict)
 
     @classmethod
@@ -100,6 +101,10 @@ class Files:
         own = open_source(train, settings, "unlabeled") if is_task(train) else []
         others = [source for source in listed(unlabeled) if not (is_task(source) and source == train)]
         labelled, traffic = one_table(train, settings), raw_tables(others, settings)
+        given = [
+            train,
+            *(each for part in (unlabeled, background, test, validation) for each in listed(part)),
+        ]
         return cls(
             labelled,
             own + traffic,
@@ -107,6 +112,7 @@ class Files:
             raw_tables(background, settings),
             held_out_tables(test, [train, *others, *listed(background)], settings),
             None if validation is None else one_table(validation, settings),
+            [source for source in given if not is_task(source)],
         )
 
     def text(self, with_train: bool, with_background: bool) -> tuple[Texts, dict[str, int]]:

@@ -26,7 +26,7 @@ FEWEST_TO_SPLIT = 4
 # A training file with fewer rows than this, and than the raw comments, adds little to them. It stays out of
 # the masked LM and the vectors, which can then be used again when more labels come.
 SMALL_TRAINING_FILE = 5000
-TRAFFIC_ROWS = 5000
+TRAFFIC_ROWS, YARDSTICK_ROWS = 5000, 400
 
 Seen = Callable[[Sequence[str]], np.ndarray]
 """Which texts a model was trained on."""
@@ -63,11 +63,23 @@ class Splits:
             "unlabeled rows": digest(self.pool),
         }
 
-    def normalised(self, labelled: Labelled) -> Labelled:
-        return replace(labelled, texts=list(map(self.normalise, labelled.texts)))
+    @cached_property
+    def yardstick(self) -> list[str]:
+        """Texts on which the scales of two models' scores are compared."""
+        texts = self.traffic if len(self.traffic) >= len(self.train) / 4 else self.train.texts
+        return [texts[row] for row in np.random.default_rng(0).permutation(len(texts))[:YARDSTICK_ROWS]]
 
-    def held_out_texts(self) -> Iterable[str]:
-        return chain(texts_of(self.files.held_out), self.validation.texts)
+    def normalised(self, texts: Iterable[str]) -> list[str]:
+        return list(map(self.normalise, texts))
+
+    def is_usable(self, text: str) -> bool:
+        """Whether text that kohate made may be trained on: it must not read as a held-out comment."""
+        return fingerprint(self.normalise(text)) not in self._held_out
+
+    @cached_property
+    def _held_out(self) -> set[int]:
+        texts = chain(texts_of(self.files.held_out), self.validation.texts)
+        return {BLANK, *map(fingerprint, self.normalised(texts))}
 
 
 def split(files: Files, config: Config, seen: Seen | None = None) -> Splits:
@@ -129,8 +141,7 @@ def _distinct(
     labelled: Labelled, held_out: list[str], normalise: Callable[[str], str]
 ) -> tuple[Labelled, dict[str, int]]:
     """Two texts are the same comment if the model reads them alike."""
-    as_read = replace(labelled, texts=list(map(normalise, labelled.texts)))
-    kept, dropped = deduplicate(as_read, map(normalise, held_out))
+    kept, dropped = deduplicate(labelled.rewritten(normalise), map(normalise, held_out))
     return replace(
         kept, texts=[nfc(labelled.texts[at]) for at in labelled.rows.searchsorted(kept.rows)]
     ), dropped

@@ -1,10 +1,11 @@
 """Checks before launch: faults that a good test score hides."""
 
 from itertools import compress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from classifier.model import Classifier
 from kohate.evaluation import suites
 from kohate.evaluation.evasion import disguise_check
 from kohate.evaluation.posts import posts_check
@@ -13,14 +14,11 @@ from kohate.evaluation.settings import ReportSettings
 from kohate.report.phrases import phrase
 from kohate_core.labels import Labelled
 
-if TYPE_CHECKING:
-    from classifier.model import Classifier
-
 CHECKS = ("identity", "hostile", "other_abuse", "lookalikes", "everyday", "disguises", "posts")
 
 
 def run_checks(
-    model: "Classifier", scored: Scored, must_pass: Labelled | None, settings: ReportSettings, seed: int
+    model: Classifier, scored: Scored, must_pass: Labelled | None, settings: ReportSettings, seed: int
 ) -> dict[str, Any]:
     """Each check's result. One that did not run is None, and `skipped` says why."""
 
@@ -88,7 +86,7 @@ def grouped_check(flags: Flagger, texts: dict[str, list[str]], shown: bool, abus
     return share(np.concatenate(flagged)) | {"groups": groups}
 
 
-def must_pass_check(model: "Classifier", examples: Labelled, hide_text: bool) -> dict[str, Any]:
+def must_pass_check(model: Classifier, examples: Labelled, hide_text: bool) -> dict[str, Any]:
     scored = score(model, examples)
     failures = [
         {

@@ -1,30 +1,26 @@
 """The columns that a prediction adds to a table."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
 
 from classifier.decisions.policy import ACTIONS
+from classifier.model import Classifier
 from classifier.prediction import Prediction
 from kohate_core.labels import LabelSpace
 
-if TYPE_CHECKING:
-    from classifier.model import Classifier
 
-
-def prediction_columns(model: "Classifier", probabilities: np.ndarray) -> dict[str, pa.Array]:
-    """`prediction`, `scores` (label → probability), and `action` when the policy has thresholds."""
+def prediction_columns(model: Classifier, probabilities: np.ndarray) -> dict[str, pa.Array]:
+    """`prediction`, `scores` (label → probability), and `action` where a label is harmless."""
     space, policy = model.space, model.policy
     scores = [pa.array(column, pa.float64()) for column in probabilities.astype(float).T]
     columns = {
         "prediction": label_column(policy.choose(probabilities, space), space),
         "scores": pa.StructArray.from_arrays(scores, names=list(space.names)),
     }
-    levels = policy.action_levels(probabilities, space)
-    if levels is not None:
-        columns["action"] = pa.array(ACTIONS).take(levels)
+    if space.clean is not None:
+        columns["action"] = pa.array(ACTIONS).take(policy.action_levels(probabilities, space))
     return columns
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import precision_recall_curve
 
-from classifier.decisions import abuse_score, is_abusive
+from classifier.decisions.abuse import abuse_score, is_abusive
 from kohate.evaluation.scored import Scored
 from kohate.report.formats import percent
 from kohate.report.phrases import phrase

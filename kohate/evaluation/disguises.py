@@ -4,14 +4,12 @@ import unicodedata
 from collections.abc import Callable
 from random import Random
 
+from classifier.text.letters import FINALS, INITIALS, VOWELS
 from kohate.report.phrases import phrase
 
-_INITIALS = "ㄱㄲㄴㄷㄸㄹㅁㅂㅃㅅㅆㅇㅈㅉㅊㅋㅌㅍㅎ"
-_VOWELS = "ㅏㅐㅑㅒㅓㅔㅕㅖㅗㅘㅙㅚㅛㅜㅝㅞㅟㅠㅡㅢㅣ"
-_FINALS = "ㄱㄲㄳㄴㄵㄶㄷㄹㄺㄻㄼㄽㄾㄿㅀㅁㅂㅄㅅㅆㅇㅈㅊㅋㅌㅍㅎ"
 _STANDALONE = {
     first + offset: letter
-    for first, letters in ((0x1100, _INITIALS), (0x1161, _VOWELS), (0x11A8, _FINALS))
+    for first, letters in ((0x1100, INITIALS), (0x1161, VOWELS), (0x11A8, FINALS))
     for offset, letter in enumerate(letters)
 }
 # The standard two-set keyboard, row by row, then the letters that take two keys.

@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pyarrow as pa
 
+from classifier.model import Classifier
 from kohate.evaluation import figures
 from kohate.evaluation.checks import run_checks
 from kohate.evaluation.columns import label_column, prediction_columns
@@ -16,18 +17,15 @@ from kohate.evaluation.groups import read_columns
 from kohate.evaluation.mistakes import worst_mistakes
 from kohate.evaluation.scored import Scored, in_model_order, label_order, score
 from kohate.evaluation.settings import ReportSettings
-from kohate.report import render_page
+from kohate.report.pages import render_page
 from kohate.report.verdict import verdict
 from kohate_core.corpus import DataSettings, Table, add_columns, read_labels, read_table
 from kohate_core.errors import KohateError
 from kohate_core.labels import Labelled
 
-if TYPE_CHECKING:
-    from classifier.model import Classifier
-
 
 def evaluate_model(
-    model: "Classifier",
+    model: Classifier,
     table: Table | None,
     test: Labelled,
     out: Path | None,
@@ -35,7 +33,7 @@ def evaluate_model(
     data: DataSettings,
     *,
     name: str = "model",
-    others: Mapping[str, "Classifier"] = {},
+    others: Mapping[str, Classifier] = {},
     context: Mapping[str, Any] = {},
     abuse_rate: float | None = None,
     seed: int = 0,
@@ -98,12 +96,12 @@ def _read_must_pass(test: Labelled, settings: ReportSettings, data: DataSettings
     return read_labels(read_table(settings.must_pass, data), data, test.space)
 
 
-def _identify(model: "Classifier", test: Labelled) -> dict[str, Any]:
+def _identify(model: Classifier, test: Labelled) -> dict[str, Any]:
     return {"kind": model.kind, "seen_in_training": int(model.seen(test.texts).sum())}
 
 
 def _render(
-    model: "Classifier", scored: Scored, test: Labelled, metrics: dict[str, Any], settings: ReportSettings
+    model: Classifier, scored: Scored, test: Labelled, metrics: dict[str, Any], settings: ReportSettings
 ) -> str:
     curves = metrics["run"].get("curves") or {}
     history = plain(model.record.get("history"))

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from classifier.decisions import is_abusive
+from classifier.decisions.abuse import is_abusive
 from kohate.evaluation.disguises import DISGUISES, Disguise
 from kohate.evaluation.scored import Flagger, Scored
 from kohate_core.hangul import nfc

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from classifier import metrics
-from classifier.decisions import Policy, is_abusive
+from classifier.decisions.abuse import is_abusive
 from classifier.decisions.outcome import measure_outcome
+from classifier.decisions.policy import Policy
 from kohate.evaluation.groups import Column
 from kohate.evaluation.scored import FEWEST_FOR_INTERVAL, Scored, share
 

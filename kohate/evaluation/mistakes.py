@@ -1,17 +1,14 @@
 """The most confident errors, with the words that caused each wrong flag."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from classifier.decisions import is_abusive
-from classifier.spans import abusive_spans
+from classifier.decisions.abuse import is_abusive
+from classifier.model import Classifier
+from classifier.spans import abusive_spans, pieces
 from kohate.evaluation.scored import Scored
 from kohate.report.phrases import phrase
-
-if TYPE_CHECKING:
-    from classifier.model import Classifier
 
 ERRORS_PER_KIND = 8
 
@@ -32,7 +29,7 @@ class Mistake:
 
 
 def worst_mistakes(
-    model: "Classifier", scored: Scored, rows: np.ndarray, hide_text: bool
+    model: Classifier, scored: Scored, rows: np.ndarray, hide_text: bool
 ) -> dict[str, list[Mistake]]:
     space = scored.space
     # In a single-label task the wrongly chosen label is the one to explain.
@@ -71,13 +68,6 @@ def _kinds(scored: Scored) -> dict[str, np.ndarray]:
     }
 
 
-def marked_pieces(model: "Classifier", texts: list[str]) -> list[Pieces]:
+def marked_pieces(model: Classifier, texts: list[str]) -> list[Pieces]:
     """Each text cut at the spans that made `model` flag it."""
-    marked = []
-    for text, spans in zip(texts, abusive_spans(model, texts), strict=True):
-        pieces, position = [], 0
-        for span in sorted(spans, key=lambda span: span.start):
-            pieces += [(text[position : span.start], False), (text[span.start : span.end], True)]
-            position = span.end
-        marked.append([*pieces, (text[position:], False)])
-    return marked
+    return list(map(pieces, texts, abusive_spans(model, texts)))

@@ -5,7 +5,7 @@ from itertools import compress, cycle, islice
 from random import Random
 from typing import Any
 
-from classifier.decisions import is_abusive
+from classifier.decisions.abuse import is_abusive
 from kohate.evaluation import suites
 from kohate.evaluation.scored import Flagger, Scored, share
 

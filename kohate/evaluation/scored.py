@@ -2,17 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from classifier.decisions import is_abusive
 from classifier.metrics import wilson_interval
+from classifier.model import Classifier
 from kohate_core.errors import KohateError
 from kohate_core.labels import Labelled, LabelSpace
-
-if TYPE_CHECKING:
-    from classifier.model import Classifier
 
 Flagger = Callable[[list[str]], np.ndarray]
 """Says which texts the model flags."""
@@ -41,7 +38,7 @@ class Scored:
         return np.asarray((self.truth != self.predicted).any(axis=1))
 
 
-def score(model: "Classifier", rows: Labelled) -> Scored:
+def score(model: Classifier, rows: Labelled) -> Scored:
     order = label_order(model.space, rows.space, "The model")
     probabilities = model.probabilities(rows.texts)
     predicted = model.policy.choose(probabilities, model.space)
@@ -49,25 +46,13 @@ def score(model: "Classifier", rows: Labelled) -> Scored:
     return Scored(rows.texts, rows.space, rows.targets, probabilities[:, order], predicted[:, order], levels)
 
 
-def action_levels(model: "Classifier", probabilities: np.ndarray, labels: LabelSpace) -> np.ndarray:
-    """What happens to each row once the model is deployed: 0 allows it, 1 sends it to review, 2 blocks it.
-
-    A model with no thresholds sends every abusive label to review. `labels` names the harmless one.
-    """
-    space = (
-        replace(model.space, clean=labels.clean)
-        if labels.clean in (None, *model.space.names)
-        else model.space
-    )
-    if space.clean is None:
-        return np.zeros(len(probabilities), dtype=np.int8)
-    levels = model.policy.action_levels(probabilities, space)
-    if levels is None:
-        return is_abusive(model.policy.choose(probabilities, model.space), space).astype(np.int8)
-    return levels
+def action_levels(model: Classifier, probabilities: np.ndarray, labels: LabelSpace) -> np.ndarray:
+    """As `Policy.action_levels`, but the file's `labels` may name the harmless one."""
+    clean = labels.clean if labels.clean in (None, *model.space.names) else model.space.clean
+    return model.policy.action_levels(probabilities, replace(model.space, clean=clean))
 
 
-def in_model_order(rows: Labelled, model: "Classifier", clean: str | None) -> Labelled:
+def in_model_order(rows: Labelled, model: Classifier, clean: str | None) -> Labelled:
     order = label_order(rows.space, model.space, "The labelled file")
     return replace(rows, targets=rows.targets[:, order], space=replace(model.space, clean=clean))
 

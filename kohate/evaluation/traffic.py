@@ -3,26 +3,24 @@
 from collections.abc import Mapping
 from itertools import compress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from classifier.decisions import abuse_score
+from classifier.decisions.abuse import abuse_score
+from classifier.model import Classifier
 from kohate.evaluation.files import plain, write_report
 from kohate.evaluation.groups import Column, read_column, read_columns
 from kohate.evaluation.mistakes import marked_pieces
-from kohate.evaluation.scored import action_levels, share
+from kohate.evaluation.scored import share
 from kohate.evaluation.settings import GATES, ReportSettings
 from kohate.evaluation.trends import recent_rows, rising_words
-from kohate.report import render_page
+from kohate.report.pages import render_page
 from kohate_core.batching import sample_rows, spans
 from kohate_core.corpus import DataSettings, Table
 from kohate_core.errors import KohateError
 from kohate_core.runtime.progress import progress_bar
-
-if TYPE_CHECKING:
-    from classifier.model import Classifier
 
 MOST_ROWS = 200_000
 """A larger file is sampled, which bounds time and memory. A load of 10% is then known to 0.13 points."""
@@ -33,14 +31,14 @@ PROBED_ROWS = 200
 
 
 def evaluate_traffic(
-    model: "Classifier",
+    model: Classifier,
     table: Table,
     out: Path | None,
     settings: ReportSettings,
     data: DataSettings,
     *,
     name: str = "model",
-    others: Mapping[str, "Classifier"] = {},
+    others: Mapping[str, Classifier] = {},
     seed: int = 0,
 ) -> dict[str, Any]:
     """Report on the unlabeled comments of `table`, and return the figures.
@@ -94,7 +92,7 @@ def evaluate_traffic(
     if out is None:
         return dict(plain(metrics))
 
-    def examples(judge: "Classifier", chosen: np.ndarray) -> list[dict[str, Any]]:
+    def examples(judge: Classifier, chosen: np.ndarray) -> list[dict[str, Any]]:
         chosen = chosen[: 0 if settings.hide_text else EXAMPLES]
         pieces = marked_pieces(judge, [texts[index] for index in chosen])
         return [{"row": row, "pieces": one} for row, one in zip(rows[chosen].tolist(), pieces, strict=True)]
@@ -126,19 +124,19 @@ def _usual_columns(table: Table) -> list[str]:
     return dated[:1] + [name for name in names if name.lower() in BOARD_NAMES]
 
 
-def _score(model: "Classifier", texts: list[str]) -> tuple[np.ndarray, np.ndarray]:
+def _score(model: Classifier, texts: list[str]) -> tuple[np.ndarray, np.ndarray]:
     scores, levels = np.empty(len(texts)), np.empty(len(texts), dtype=np.int8)
     with progress_bar(label="evaluate", unit="row", total=len(texts)) as bar:
         for start, stop in spans(len(texts), CHUNK_ROWS):
             probabilities = model.probabilities(texts[start:stop])
             scores[start:stop] = abuse_score(probabilities, model.space)
-            levels[start:stop] = action_levels(model, probabilities, model.space)
+            levels[start:stop] = model.policy.action_levels(probabilities, model.space)
             bar.update(stop - start)
     return scores, levels
 
 
 def _trends(
-    model: "Classifier", texts: list[str], flagged: np.ndarray, days: Column | None, hide_text: bool
+    model: Classifier, texts: list[str], flagged: np.ndarray, days: Column | None, hide_text: bool
 ) -> dict[str, Any]:
     *periods, since = recent_rows(days, len(texts))
     # Copies count once, or every word of a comment that was pasted a few times would seem to rise.
@@ -158,9 +156,7 @@ def _trends(
 class _Rival:
     """Another model, made to flag as many comments as the first, so that thresholds play no part."""
 
-    def __init__(
-        self, other: "Classifier", texts: list[str], scores: np.ndarray, flagged: np.ndarray
-    ) -> None:
+    def __init__(self, other: Classifier, texts: list[str], scores: np.ndarray, flagged: np.ndarray) -> None:
         other_scores, levels = _score(other, texts)
         # Ties go to what the first model flags, so that none is counted as a disagreement.
         chosen = np.lexsort((~flagged, -other_scores))[: flagged.sum()]

@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from classifier.decisions import fit_policy
+from classifier.decisions.fitting import fit_policy
 from classifier.kinds import KINDS
 from classifier.linear.baseline import STRENGTH, LinearScorer
 from classifier.linear.regression import out_of_fold_logits
@@ -15,7 +15,7 @@ from classifier.posts import NEW_MODELS
 from classifier.teacher.blend import TEACHER_FOLDER
 from kohate.config import Config, migrated_identity
 from kohate.data.splits import Splits
-from kohate.pipeline.lesson import Lesson, rescaled, yardstick
+from kohate.pipeline.lesson import Lesson, rescaled
 from kohate.pipeline.materials import Materials, is_blended, may_be_taught, method_of, prior_model
 from kohate_core.runtime.ranks import on_first_rank
 from kohate_core.storage.stage import Stage, Workspace, digest_path
@@ -60,7 +60,7 @@ def classifier_stage(splits: Splits, materials: Materials, config: Config) -> St
 
     groups = ["seed", "train", "decisions"]
     if is_network:
-        groups += [kind] if method == "supervised" else [kind, "mixtext"]
+        groups += [kind, "fit"] if method == "supervised" else [kind, "fit", "mixtext"]
     identity = config.of(*groups) | splits.identity | materials.identity()
     if taught and (prior := prior_model(config)):
         identity["prior"] = digest_path(prior.folder)
@@ -80,11 +80,11 @@ def _manifest(kind: Kind, splits: Splits, config: Config) -> Manifest:
 
 
 def _fit_baseline(splits: Splits, folder: Path) -> Lesson:
-    rows = splits.normalised(splits.train)
+    rows = splits.train.rewritten(splits.normalise)
     scorer = LinearScorer.fit(rows)
     scorer.save(folder)
     out_of_fold = out_of_fold_logits(scorer.tfidf.transform(rows.texts), rows, STRENGTH)
-    return Lesson(rows, out_of_fold, scorer.logits(list(map(splits.normalise, yardstick(splits)))))
+    return Lesson(rows, out_of_fold, scorer.logits(splits.normalised(splits.yardstick)))
 
 
 def _seal(
@@ -97,10 +97,10 @@ def _seal(
     out_of_fold = None
     if lesson:
         # Only a linear model is cheap enough to fit for each fold, so its scores stand in for the whole's.
-        wanted = model.logits(yardstick(splits))
+        wanted = model.logits(splits.yardstick)
         out_of_fold = rescaled(lesson.out_of_fold, lesson.on_yardstick, wanted, space), lesson.rows
     policy = fit_policy(logits, validation, config.decisions, out_of_fold=out_of_fold, traffic=traffic)
-    save_seen([*splits.train.texts, *splits.normalised(splits.train).texts], folder)
+    save_seen([*splits.train.texts, *splits.normalised(splits.train.texts)], folder)
     (folder / "settings.toml").write_text(config.as_toml(), encoding="utf-8")
     manifest.model_copy(update={"policy": policy}).save(folder)
     predicted = policy.choose(policy.calibrate(logits, space), space)

@@ -6,10 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from classifier.networks.plm.network import Plm
-from classifier.networks.plm.probe import best_layer
+from classifier.networks.plm.probe import best_layer, start_from_probe
 from classifier.networks.scoring import over_texts
 from kohate.config import Config
-from kohate.pipeline.lesson import trust
+from kohate.pipeline.examples import Examples
+from kohate.pipeline.lesson import Lesson, rescaled, trust
 from kohate_core.encoders.encoder import LayeredEncoder
 from kohate_core.fit.loop import fit
 from kohate_core.labels import Labelled
@@ -39,23 +40,37 @@ def keep_best_layers(network: Plm, labelled: Labelled, config: Config, work: Pat
     network.freeze(config.plm)
 
 
-def first_round(
-    network: Plm, schedule: Schedule, texts: list[str], config: Config, space: Workspace
-) -> np.ndarray:
-    """Train on the labelled rows alone, and return the logits of `texts`.
+def start_encoder(
+    network: Plm,
+    examples: Examples,
+    lesson: Lesson | None,
+    schedule: Schedule | None,
+    config: Config,
+    space: Workspace,
+) -> Lesson | None:
+    """Set the head to the probe, and return `lesson` with the encoder's vote in it.
 
-    MixText holds a network to its guesses. Guessed by the untrained encoder, they would keep it from what
-    the labels can teach, and it would end up little better than its probe.
+    With a `schedule` it first trains on the labelled rows alone, and then votes on the pool too. MixText
+    holds a network to its guesses, and an untrained encoder's would keep it from what the labels can teach.
     """
-    settings, labelled = config.plm.fit, schedule.labelled
-    fit(
-        Supervised(network, labelled.space),
-        replace(schedule, pool=()),
-        settings.total_steps(len(labelled)),
-        settings,
-        work=space.work / "first-round",
-        seed=config.seed,
-        label="labels alone",
-        logs=space.logs,
-    )
-    return over_texts(network, network, texts, settings.precision, across_ranks=True)
+    measured, settings = examples.yardstick if lesson else [], config.network_fit
+    probe, labels = start_from_probe(network, examples.own, measured), examples.own.space
+    guesses = probe.on_others[:0]
+    if schedule:
+        fit(
+            Supervised(network, labels),
+            replace(schedule, pool=()),
+            settings.total_steps(len(schedule.labelled)),
+            settings,
+            work=space.work / "first-round",
+            seed=config.seed,
+            label="labels alone",
+            logs=space.logs,
+        )
+        logits = over_texts(network, network, measured + examples.pool, settings.precision, across_ranks=True)
+        # The network has learnt its few labels by heart, and is far surer of itself than it should be.
+        guesses = rescaled(logits[len(measured) :], logits[: len(measured)], probe.on_others, labels)
+    if lesson is None:
+        return None
+    shared = np.isin(examples.own.rows, lesson.rows.rows)
+    return lesson.beside(probe.out_of_fold[shared], probe.on_others, guesses)

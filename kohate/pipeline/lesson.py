@@ -5,10 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from classifier.linear.regression import agreement
-from kohate.data.splits import Splits
 from kohate_core.labels import Labelled, LabelSpace
 
-YARDSTICK_ROWS = 400
 # A teacher with no prior counts for this share of its measured skill. On a hundred labels it often ties with
 # an encoder by chance, and is far worse on new text.
 NGRAMS_ALONE = 0.5
@@ -26,7 +24,7 @@ class Lesson(NamedTuple):
     out_of_fold: np.ndarray
     """The logits of `rows`, each from a fit that did not see it."""
     on_yardstick: np.ndarray
-    """Its logits on `yardstick(splits)`."""
+    """Its logits on `Splits.yardstick`."""
     on_pool: np.ndarray = np.empty((0, 0))
     """Its logits on the pool, and then on `contrast`."""
     priors: tuple[str, ...] = ()
@@ -36,6 +34,8 @@ class Lesson(NamedTuple):
     """Below 1 where an encoder's probe predicts the labels better than the teacher does."""
     encoder_weight: float = 0.0
     """How far the encoder's vote moves a score, where the teacher's moves it by 1."""
+    before_vote: np.ndarray | None = None
+    """The teacher's own logits on the yardstick, where `on_yardstick` holds an encoder's too."""
 
     def beside(self, out_of_fold: np.ndarray, on_yardstick: np.ndarray, on_pool: np.ndarray) -> "Lesson":
         """Joined with an encoder's logits. Whichever predicts the labels worse gets the smaller vote."""
@@ -47,27 +47,24 @@ class Lesson(NamedTuple):
             on_yardstick=own * self.on_yardstick + other * on_yardstick,
             on_pool=own * self.on_pool[: len(on_pool)] + other * on_pool,
             weight=own,
+            before_vote=self.on_yardstick,
             encoder_weight=other / own * deviation_ratio(on_yardstick, self.on_yardstick, self.rows.space),
         )
 
-    def share(self, blend: float, overconfidence: float | None) -> float:
+    def share(self, blend: float, untaught: np.ndarray | None) -> float:
         """The teacher's share of the finished model's logits.
 
         A network that the teacher has not taught is sure of itself even where it is wrong, and would drown
-        the teacher out. For such a one, `overconfidence` is how many times larger its logits are.
+        the teacher out. For such a one, `untaught` holds its logits on the yardstick.
         """
         leaning = trust(len(self.rows))
         share = blend * self.weight * (1 + leaning) / 2
-        if overconfidence is None or not blend:
+        if untaught is None or not blend:
             return share
+        own = self.on_yardstick if self.before_vote is None else self.before_vote
+        overconfidence = deviation_ratio(untaught, own, self.rows.space)
         allowed = max(UNTAUGHT_WEIGHT + 1 - leaning, self.encoder_weight)
         return max(share, overconfidence / (overconfidence + allowed))
-
-
-def yardstick(splits: Splits) -> list[str]:
-    """Texts on which the scales of two models' scores are compared."""
-    texts = splits.traffic if len(splits.traffic) >= len(splits.train) / 4 else splits.train.texts
-    return [texts[row] for row in np.random.default_rng(0).permutation(len(texts))[:YARDSTICK_ROWS]]
 
 
 def trust(labels: int) -> float:

@@ -1,9 +1,5 @@
 """Train a PLM or a TextCNN: build it, give it the teacher's guesses, and hand it to the loop."""
 
-import random
-from collections import defaultdict
-from collections.abc import Callable
-from dataclasses import replace
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -11,25 +7,23 @@ import numpy as np
 import torch
 
 from classifier.decisions.policy import Policy
-from classifier.hardening import disguised, with_identity_sentences
 from classifier.metrics import macro_f1
 from classifier.model import Classifier
 from classifier.networks.base import Network
 from classifier.networks.plm.network import Plm
-from classifier.networks.plm.probe import start_from_probe
 from classifier.networks.scoring import over_texts, save_network
 from classifier.networks.textcnn.build import build_textcnn
 from classifier.networks.textcnn.by_length import ByLength
 from classifier.networks.textcnn.network import TextCnn
 from kohate.config import Config
 from kohate.data.splits import Splits
-from kohate.pipeline.first_round import first_round, keep_best_layers
-from kohate.pipeline.lesson import Lesson, deviation_ratio, rescaled, trust, yardstick
+from kohate.pipeline.examples import Examples
+from kohate.pipeline.first_round import keep_best_layers, start_encoder
+from kohate.pipeline.lesson import Lesson, trust
 from kohate.pipeline.materials import Materials, is_blended
 from kohate_core.batching import Part, spans
 from kohate_core.fit.loop import fit
 from kohate_core.fit.settings import FitSettings
-from kohate_core.hangul import duplicate_key
 from kohate_core.labels import Labelled
 from kohate_core.runtime.hardware import device
 from kohate_core.runtime.progress import progress_bar
@@ -45,8 +39,6 @@ FEWEST_ROWS_TO_SELECT = 300
 FEWEST_ROWS_TO_GROUP = 16
 # A smaller pool shows a network too little of what its teacher knows.
 FEWEST_ROWS_TO_TEACH = 1000
-# Training reads this much of a text. One long post would otherwise set the size of its whole batch.
-TRAINED_CHARACTERS = 1000
 TUTORED_ROWS = 1024
 
 
@@ -67,23 +59,14 @@ def train_network(
 ) -> Trained:
     """Train the network, and save it in the draft."""
     torch.manual_seed(config.seed)
-
-    def normalise(text: str) -> str:
-        return splits.normalise(text)[:TRAINED_CHARACTERS]
-
-    labelled = with_identity_sentences(splits.train, config.train.identity_share, config.seed)
-    views = _views(labelled, splits, materials, config, normalise)
-    labelled = replace(labelled, texts=list(map(normalise, labelled.texts)))
-    validation = replace(splits.validation, texts=list(map(normalise, splits.validation.texts)))
-    pool = list(map(normalise, splits.pool)) if method == "mixtext" else []
+    pool = splits.pool if method == "mixtext" else []
     is_taught = bool(lesson and pool and config.mixtext.teacher_share)
-    if lesson and is_taught:
-        pool += map(normalise, lesson.contrast)
-    real = labelled.take(np.arange(len(splits.train)))
-
-    network, settings = _build(labelled, pool, materials, config).to(device()), config.network.fit
+    contrast = lesson.contrast if lesson and is_taught else ()
+    examples = Examples.of(splits, [*pool, *contrast], materials.views, config)
+    labelled, validation, pool = examples.labelled, examples.validation, examples.pool
+    network, settings = _build(labelled, pool, materials, config).to(device()), config.network_fit
     if isinstance(network, Plm):
-        keep_best_layers(network, real, config, space.work)
+        keep_best_layers(network, examples.own, config, space.work)
     layers = mix_layers(network, config.mixtext.layers) if method != "supervised" else (network.depth,)
     leaning = trust(len(labelled)) if is_taught else 1.0
     parts = world_size() * settings.accumulation
@@ -97,26 +80,17 @@ def train_network(
         settings.batch_size,
         config.seed,
         config.train.balance,
-        views,
+        examples.views,
         config.train.view_share,
         pool,
         parts=parts,
     )
     steps, own = settings.total_steps(len(labelled)), Part(rank(), world_size())
-    measured = list(map(normalise, yardstick(splits))) if lesson else []
-    of_teacher = lesson.on_yardstick if lesson else np.empty(0)
     scheduled = chain.from_iterable(schedule.texts(step, own) for step in range(steps))
-    network.remember(chain(validation.texts, real.texts, measured, pool * is_taught, scheduled))
+    measured = examples.yardstick if lesson else []
+    network.remember(chain(validation.texts, examples.own.texts, measured, pool * is_taught, scheduled))
     if isinstance(network, Plm) and config.plm.probe:
-        probe = start_from_probe(network, real, measured)
-        guesses = probe.on_others[:0]
-        if is_taught:
-            logits = first_round(network, schedule, measured + pool, config, space)
-            # The network has learnt its few labels by heart, and is far surer of itself than it should be.
-            guesses = rescaled(logits[len(measured) :], logits[: len(measured)], probe.on_others, real.space)
-        if lesson:
-            shared = np.isin(real.rows, lesson.rows.rows)
-            lesson = lesson.beside(probe.out_of_fold[shared], probe.on_others, guesses)
+        lesson = start_encoder(network, examples, lesson, schedule if is_taught else None, config, space)
     if tutor := materials.tutor:
         schedule.teacher = on_first_rank(lambda: _labelled_by(tutor, splits.pool))
     elif lesson and is_taught:
@@ -148,32 +122,17 @@ def train_network(
     }
     if not (lesson and is_blended(config)):
         return Trained(record, lesson, 0.0)
-    overconfidence = None
+    untaught = None
     if not is_taught or len(pool) < FEWEST_ROWS_TO_TEACH:
-        logits = over_texts(network, network, measured, settings.precision, across_ranks=True)
-        overconfidence = deviation_ratio(logits, of_teacher, real.space)
-    return Trained(record, lesson, lesson.share(config.train.blend, overconfidence))
-
-
-def _views(
-    labelled: Labelled, splits: Splits, materials: Materials, config: Config, normalise: Callable[[str], str]
-) -> dict[str, list[str]]:
-    """Normalised views by their normalised source. One that has turned into held-out text is dropped."""
-    chance, views = random.Random(config.seed), defaultdict[str, list[str]](list)
-    held_out = {"", *(duplicate_key(normalise(text)) for text in splits.held_out_texts())}
-    # Rows of every class are disguised, or the disguise itself would become the sign of abuse.
-    disguises = ((text, [disguised(text, chance)]) for text in labelled.texts * config.train.disguised_views)
-    for source, texts in chain(materials.views.items(), disguises):
-        if kept := [view for view in map(normalise, texts) if duplicate_key(view) not in held_out]:
-            views[normalise(source)] += kept
-    return dict(views)
+        untaught = over_texts(network, network, measured, settings.precision, across_ranks=True)
+    return Trained(record, lesson, lesson.share(config.train.blend, untaught))
 
 
 def _build(labelled: Labelled, pool: list[str], materials: Materials, config: Config) -> Network:
     count = len(labelled.space.names)
     if config.train.classifier == "textcnn":
         return build_textcnn(labelled.texts + pool, count, config.textcnn.shape(), materials.vectors)
-    return Plm.from_pretrained(materials.encoder or config.plm.model, count, config.plm)
+    return Plm.from_pretrained(materials.encoder or config.plm.model, count, config.plm, config.fit.precision)
 
 
 def _labelled_by(tutor: Classifier, texts: list[str]) -> np.ndarray:

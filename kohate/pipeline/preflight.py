@@ -1,6 +1,6 @@
 """Faults that are cheap to find before a run, and dear to find in the middle of one."""
 
-from classifier.decisions import check_decisions
+from classifier.decisions.fitting import check_decisions
 from kohate.config import Config
 from kohate.data.splits import Splits
 from kohate.pipeline.materials import may_be_taught

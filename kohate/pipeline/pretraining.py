@@ -18,7 +18,7 @@ def mlm_stage(corpus: Texts, config: Config) -> Stage:
     def produce(space: Workspace) -> dict[str, Any]:
         from augment.mlm.train import train_masked_lm
 
-        figures = train_masked_lm(corpus, space, config.mlm, config.pretraining_seed)
+        figures = train_masked_lm(corpus, space, config.mlm, config.fit, config.pretraining_seed)
         on_first_rank(lambda: write_json(space.draft / "metrics.json", figures))
         return figures
 
@@ -28,24 +28,26 @@ def mlm_stage(corpus: Texts, config: Config) -> Stage:
         "weights": model if model == SCRATCH else model_identity(model),
         "seed": config.pretraining_seed,
     }
-    return Stage("mlm", config.of("mlm") | identity, produce, migrated_identity)
+    return Stage("mlm", config.of("mlm", "fit") | identity, produce, migrated_identity)
 
 
 def vectors_stage(corpus: Texts, config: Config) -> Stage:
+    # Only ELMo trains through the loop, which needs every rank.
+    uses_loop = config.embed.method == "elmo"
+
     def produce(space: Workspace) -> dict[str, Any]:
         from classifier.embeddings.train import train_embedding
 
         rows = sample_rows(len(corpus), config.embed.max_texts, config.pretraining_seed)
         texts = Texts.of(map(NORMALISERS[config.train.normalisation], (corpus[row] for row in rows.tolist())))
         learn = partial(
-            train_embedding, texts, space.draft, config.embed, config.pretraining_seed, space.work
+            train_embedding, texts, space.draft, config.embed, config.fit, config.pretraining_seed, space.work
         )
-        # Only ELMo trains through the loop, which needs every rank.
-        return learn() if config.embed.method == "elmo" else on_first_rank(learn)
+        return learn() if uses_loop else on_first_rank(learn)
 
     identity = {
         "corpus": corpus.digest,
         "normalisation": config.train.normalisation,
         "seed": config.pretraining_seed,
     }
-    return Stage("vectors", config.of("embed") | identity, produce, migrated_identity)
+    return Stage("vectors", config.of("embed", *["fit"] * uses_loop) | identity, produce, migrated_identity)

@@ -12,9 +12,8 @@ from classifier.teacher.fitting import fit_teacher
 from classifier.teacher.priors import ModelPrior, Prior, SeedWords
 from kohate.config import Config
 from kohate.data.splits import Splits
-from kohate.pipeline.lesson import Lesson, yardstick
+from kohate.pipeline.lesson import Lesson
 from kohate.pipeline.materials import Materials, prior_model
-from kohate_core.hangul import duplicate_key
 from kohate_core.runtime.progress import log
 
 FEWEST_NEW_ROWS = 10
@@ -39,8 +38,8 @@ def teach(splits: Splits, materials: Materials, config: Config, folder: Path) ->
     if words := tuple(word for word in map(splits.normalise, settings.seed_words) if word.strip()):
         priors.append(SeedWords(words))
     has_table = materials.vectors and not (materials.vectors / ELMO_WEIGHTS).is_file()
-    rows = splits.normalised(with_identity_sentences(labelled, settings.identity_share, config.seed))
-    pool = list(map(splits.normalise, splits.pool))
+    rows = with_identity_sentences(labelled, settings.identity_share, config.seed).rewritten(splits.normalise)
+    pool = splits.normalised(splits.pool)
     fitted = fit_teacher(rows, pool, priors, Vectors.load(materials.vectors or "") if has_table else None)
     fitted.teacher.save(folder)
 
@@ -54,15 +53,9 @@ def teach(splits: Splits, materials: Materials, config: Config, folder: Path) ->
     # A teacher that has only the site's labels to go on would label them wrongly.
     has_model = any(isinstance(prior, ModelPrior) for prior in fitted.teacher.priors)
     is_wanted = has_model and settings.identity_share and KINDS[settings.classifier].is_network
-    contrast = _contrast(splits, config.seed) if is_wanted else []
-    measured = yardstick(splits)
-    logits = fitted.teacher.logits(list(map(splits.normalise, measured + contrast)))
-    on_yardstick, on_contrast = np.split(logits, [len(measured)])
+    sentences = contrast_for_pool(splits.train, len(pool), config.seed) if is_wanted else []
+    contrast = list(filter(splits.is_usable, sentences))
+    logits = fitted.teacher.logits(splits.normalised(splits.yardstick + contrast))
+    on_yardstick, on_contrast = np.split(logits, [len(splits.yardstick)])
     out_of_fold, on_pool = fitted.out_of_fold[: len(labelled)], np.vstack([fitted.pool_logits, on_contrast])
     return Lesson(labelled, out_of_fold, on_yardstick, on_pool, used, tuple(notes), tuple(contrast))
-
-
-def _contrast(splits: Splits, seed: int) -> list[str]:
-    held_out = {duplicate_key(splits.normalise(text)) for text in splits.held_out_texts()}
-    sentences = contrast_for_pool(splits.train, len(splits.pool), seed)
-    return [text for text in sentences if duplicate_key(splits.normalise(text)) not in held_out]

@@ -6,8 +6,8 @@ from typing import Any
 
 import pyarrow as pa
 
-from kohate.report import render_page
 from kohate.report.formats import points
+from kohate.report.pages import render_page
 from kohate.studies.spec import Spec
 from kohate.studies.summary import Run
 from kohate_core.corpus import DataSettings, write_table

@@ -1,7 +1,7 @@
 """A long sequence of comments that lives on disk."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import accumulate, chain
 from typing import Self, overload
@@ -55,9 +55,6 @@ class Texts(Sequence[str]):
     def lengths(self) -> np.ndarray:
         """In characters."""
         return pc.utf8_length(self._column).to_numpy().astype(np.int64)
-
-    def map(self, function: Callable[[str], str]) -> Self:
-        return self.of(function(text) for text in self)
 
     @cached_property
     def digest(self) -> str:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO, cast
+from typing import BinaryIO, cast
 
 import pyarrow as pa
 
@@ -22,9 +22,6 @@ from kohate_core.corpus.workbook import write_workbook
 from kohate_core.errors import KohateError
 from kohate_core.storage.atomic import atomic
 from kohate_core.storage.inputs import refuse_inputs
-
-if TYPE_CHECKING:
-    pass
 
 
 def check_output(out: Path | str, inputs: Iterable[object], overwrite: bool) -> None:

@@ -1,14 +1,16 @@
 """Settings of the training loop."""
 
 import math
-from typing import ClassVar, Literal
+from typing import ClassVar
 
 from pydantic import Field
 
-from kohate_core.settings import Settings
+from kohate_core.settings import Precision, Settings
 
 
-class FitSettings(Settings):
+class StepSettings(Settings):
+    """What each model has of its own."""
+
     batch_size: int = Field(32, ge=1)
     """Rows in one optimizer step, summed over ranks and accumulation rounds."""
     accumulation: int = Field(1, ge=1)
@@ -21,27 +23,38 @@ class FitSettings(Settings):
     """The most steps. It overrules `min_steps`."""
     learning_rate: float = Field(1e-3, gt=0)
     """AdamW's peak rate. It rises linearly over the warm-up, then falls linearly."""
+    evaluations: int = Field(10, ge=1)
+    """How often the run is validated, at even intervals."""
+
+    def total_steps(self, rows: int) -> int:
+        steps = max(self.min_steps, math.ceil(self.epochs * math.ceil(rows / self.batch_size)))
+        return min(steps, self.max_steps or steps)
+
+
+class LoopSettings(Settings):
+    """What all models share."""
+
     warmup: float = Field(0.1, ge=0, le=1)
     """The share of steps spent on warm-up."""
     weight_decay: float = Field(0.01, ge=0)
     """Applied to matrices, not to biases and norms."""
-    average: float = Field(0.0, ge=0, lt=1)
-    """Keep a moving average of the weights over about this share of the steps; 0 keeps none."""
-    evaluations: int = Field(10, ge=1)
-    """How often the run is validated, at even intervals."""
     patience: int | None = Field(5, ge=1)
     """Stop after this many evaluations without gain."""
-    precision: Literal["auto", "bf16", "fp32"] = "auto"
+    precision: Precision = "auto"
     """`auto` is bf16 where the hardware has it, and fp16 on an older GPU. DeepSpeed's config overrules it."""
     save_seconds: float = Field(180.0, ge=0)
     """Time between checkpoints; 0 saves after every step."""
     trackers: tuple[str, ...] = ()
     """accelerate trackers to log to, such as `["tensorboard"]`."""
-    epsilon: ClassVar[float] = 1e-6
 
-    def total_steps(self, rows: int) -> int:
-        steps = max(self.min_steps, math.ceil(self.epochs * math.ceil(rows / self.batch_size)))
-        return min(steps, self.max_steps or steps)
+    def of(self, steps: StepSettings, average: float = 0.0) -> "FitSettings":
+        return FitSettings(**dict(self), **dict(steps), average=average)
+
+
+class FitSettings(StepSettings, LoopSettings):
+    average: float = 0.0
+    """Keep a moving average of the weights over about this share of the steps."""
+    epsilon: ClassVar[float] = 1e-6
 
     def rate_factor(self, step: int, total: int) -> float:
         warmup = round(self.warmup * total)

@@ -2,11 +2,12 @@
 
 import os
 from contextlib import AbstractContextManager
-from typing import Any, Literal
+from typing import Any
 
 import torch
 
-Precision = Literal["auto", "bf16", "fp32"]
+from kohate_core.settings import Precision
+
 GPU_BATCH_FACTOR = 16
 # oneDNN keeps a kernel and its buffers for each shape that it has seen, 1,024 of them if left alone.
 # Nearly every batch has a new shape, so that would take gigabytes and save nothing.

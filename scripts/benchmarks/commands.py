@@ -19,7 +19,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import kohate
-from kohate.data import load_task
+from kohate.data.tasks import load_task
 from kohate_core.batching import sample_rows
 from kohate_core.corpus import DataSettings, write_table
 

@@ -5,11 +5,12 @@ import tempfile
 import numpy as np
 
 import kohate
-from classifier.networks.textcnn.settings import KIM
-from kohate.data import load_task
+from kohate.data.tasks import load_task
 
+KIM = {"variant": "rand", "widths": (3, 4, 5), "filters": 100, "random_width": 300, "dropout": 0.5}
+KIM |= {"token_dropout": 0, "mean_path": False, "syllable_widths": (), "ngram_buckets": 0}
 SETTINGS = {
-    "textcnn": KIM.model_dump() | {"fit": {"epochs": 4, "learning_rate": 1e-3, "batch_size": 50}},
+    "textcnn": KIM | {"fit": {"epochs": 4, "learning_rate": 1e-3, "batch_size": 50}},
     "train": {"normalisation": "nfc", "disguised_views": 0, "validation_share": 0},
 }
 

@@ -18,7 +18,7 @@ from pathlib import Path
 os.environ["OMP_NUM_THREADS"] = os.environ["RAYON_NUM_THREADS"] = "1"
 
 import kohate
-from kohate.data import load_task
+from kohate.data.tasks import load_task
 
 PEERS = """
 import json, sys, timeit

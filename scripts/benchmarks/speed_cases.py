@@ -12,7 +12,8 @@ from unittest.mock import patch
 import numpy as np
 
 import kohate
-from kohate.data import load_task
+from augment.settings import AugmentSettings
+from kohate.data.tasks import load_task
 from kohate_core.corpus import clean_texts
 
 MLM_BATCH, MLM_STEPS = 64, 8
@@ -126,7 +127,8 @@ def mlm_baseline(model: str, scratch: Path) -> Timing:
 
 def augment_kohate(model: str, scratch: Path) -> Timing:
     """One view with every default filter and label safety. Random weights offer nothing above the floors."""
-    floors = {"min_probability": 0, "min_fragment_probability": 0} if Path(model).exists() else {}
+    others = [name for name in AugmentSettings().filters if name not in ("improbable", "fragment")]
+    floors = {"filters": others} if Path(model).exists() else {}
     augmenter = kohate.Augmenter.from_pretrained(model, views=1, labelled=load_task("beep").train, **floors)
     return timed(augmenter, comments(ROWS))
 

@@ -16,8 +16,8 @@ import pandas
 from sklearn.metrics import average_precision_score, f1_score
 
 import kohate
-from classifier.decisions import abuse_score, is_abusive
-from kohate.data import load_task
+from classifier.decisions.abuse import abuse_score, is_abusive
+from kohate.data.tasks import load_task
 
 ABUSE_RATE = 0.1
 

@@ -13,8 +13,10 @@ from scipy.special import expit, logit
 from sklearn.linear_model import LogisticRegression
 
 import kohate
-from classifier.decisions import DecisionSettings, abuse_score, fit_policy
-from kohate.data import load_task
+from classifier.decisions.abuse import abuse_score
+from classifier.decisions.fitting import fit_policy
+from classifier.decisions.settings import DecisionSettings
+from kohate.data.tasks import load_task
 from kohate_core.labels import Labelled, LabelSpace
 
 TASKS = ("kmhas-split", "unsmile-binary", "twitch")

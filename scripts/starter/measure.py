@@ -18,10 +18,10 @@ from sklearn.metrics import f1_score, roc_auc_score
 from augment.mlm.masking import Masker
 from augment.mlm.model import MaskedLm
 from augment.mlm.train import dev_figures
-from classifier.decisions import abuse_score
+from classifier.decisions.abuse import abuse_score
 from kohate import Classifier
-from kohate.data import load_task
 from kohate.data.open_sets import kosbi
+from kohate.data.tasks import load_task
 from kohate.evaluation import suites
 from kohate_core.batching import Part, batches_by_length
 from kohate_core.encoders.hub import locate

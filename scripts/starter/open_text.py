@@ -3,9 +3,9 @@
 import json
 import re
 
-from kohate.data import load_task
 from kohate.data.catalogue import require
 from kohate.data.open_sets import READERS, Row, kosbi
+from kohate.data.tasks import load_task
 from kohate_core.hangul import nfc
 
 # Copies of one comment in two sets differ in punctuation and in where they were cut.

@@ -9,12 +9,13 @@ from hypothesis import strategies as st
 
 import kohate
 from augment.edits import restore
+from augment.filters import FILTERS
 from kohate import Augmenter
 from tests.support import COMMENTS, LABELLED, QUICK, UNLABELED, read_jsonl, tiny_model, write_csv
 
 TOKENIZERS = ("electra", "uncased", "xlm-roberta", "roberta")
 # A random model spreads its probability thinly.
-LOOSE = {"min_probability": 0, "min_fragment_probability": 0, "candidates": 200}
+LOOSE = {"filters": [name for name in FILTERS if name not in ("improbable", "fragment")], "candidates": 200}
 
 
 @pytest.fixture(scope="module", params=TOKENIZERS)

@@ -11,8 +11,11 @@ from hypothesis import strategies as st
 from scipy.special import expit, logit, softmax
 from scipy.stats import norm
 
-from classifier.decisions import DecisionSettings, Policy, abuse_score, fit_policy
+from classifier.decisions.abuse import abuse_score
+from classifier.decisions.fitting import fit_policy
 from classifier.decisions.outcome import measure_outcome
+from classifier.decisions.policy import Policy
+from classifier.decisions.settings import DecisionSettings
 from kohate_core.errors import KohateError
 from kohate_core.labels import Labelled, LabelSpace
 
@@ -82,7 +85,7 @@ def test_the_neutral_policy_changes_nothing():
     np.testing.assert_allclose(Policy().calibrate(logits, THREE), softmax(logits, axis=1))
     np.testing.assert_allclose(Policy().calibrate(logits, MULTI), expit(logits))
     assert Policy().choose(expit(logits), MULTI)[0].tolist() == [True, False, True]
-    assert Policy().actions(softmax(logits, axis=1), THREE) is None
+    assert Policy().action_levels(np.eye(3), THREE).tolist() == [1, 0, 1]
 
 
 def test_abuse_score_adds_exclusive_classes_and_takes_the_largest_overlapping_one():
@@ -96,8 +99,8 @@ def test_abuse_score_adds_exclusive_classes_and_takes_the_largest_overlapping_on
 def test_actions_start_at_their_thresholds():
     policy = Policy(review_threshold=0.25, block_threshold=0.75)
     probabilities = np.array([[p, 1 - p] for p in (0.1, 0.25, 0.7, 0.75)])
-    assert policy.actions(probabilities, BINARY) == ["allow", "review", "review", "block"]
-    assert policy.actions(probabilities, LabelSpace(("a", "b"))) is None
+    assert policy.action_levels(probabilities, BINARY).tolist() == [0, 1, 1, 2]
+    assert not policy.action_levels(probabilities, LabelSpace(("a", "b"))).any()
 
 
 @pytest.mark.parametrize("space", [THREE, MULTI])
@@ -252,7 +255,7 @@ def test_a_comment_is_labelled_harmless_exactly_when_it_is_allowed(seed, space, 
         np.random.default_rng(seed).normal(size=(50, len(space.names))) * 2, space
     )
     chosen = policy.choose(probabilities, space)
-    allowed = np.array(policy.actions(probabilities, space)) == "allow"
+    allowed = policy.action_levels(probabilities, space) == 0
     assert (chosen[:, space.names.index(space.clean)] == allowed).all()
     assert (chosen[:, ~space.clean_columns].any(1) == ~allowed).all()
     assert space.multi_label or (chosen.sum(1) == 1).all()
@@ -273,7 +276,7 @@ def test_a_policy_from_0_3_0_keeps_its_labels_and_its_actions_when_saved_again()
     stored = json.loads((Path(__file__).parents[1] / "fixtures/format-2/plm/kohate.json").read_text("utf-8"))
     policy = Policy.model_validate_json(Policy.model_validate(stored["policy"]).model_dump_json())
     probabilities = np.array([[0.1, 0.9], [0.3, 0.7], [0.6, 0.4]])
-    assert policy.actions(probabilities, BINARY) == ["allow", "review", "review"]
+    assert policy.action_levels(probabilities, BINARY).tolist() == [0, 1, 1]
     assert list(map(BINARY.name, policy.choose(probabilities, BINARY))) == ["clean", "clean", "bad"]
 
 

@@ -84,7 +84,7 @@ def test_every_head_survives_saving(tmp_path, tiny, head):
 
 @pytest.mark.parametrize("method", ["skipgram", "cbow", "elmo"])
 def test_every_embedding_trains_with_mixtext(tmp_path, method):
-    settings = QUICK | {"embed.method": method, "embed.elmo.fit.max_steps": 3, "mixtext.layers": [0, 1]}
+    settings = QUICK | {"embed.method": method, "embed.max_texts": 100, "mixtext.layers": [0, 1]}
     kohate.train(LABELLED, tmp_path, unlabeled=UNLABELED, classifier="textcnn", settings=settings)
     first, second = Classifier.load(tmp_path).probabilities(["오늘 경기 최고", "닥쳐라"])
     assert first.sum() == pytest.approx(1) and first[0] != second[0]

@@ -47,7 +47,7 @@ def test_a_teacher_that_the_probe_far_outdoes_has_a_small_vote():
 @pytest.mark.parametrize("family", ["distilbert", "deberta-v2"])
 def test_an_encoder_that_the_library_runs_goes_through_every_stage(tmp_path, tiny, family):
     settings = QUICK | {"run.min_masked_accuracy": 0, "run.keep": "trained", "report.checks": False}
-    settings |= {"plm.pool_rows": 60, "plm.fit.precision": "auto", "plm.fit.learning_rate": 1e-2}
+    settings |= {"plm.pool_rows": 60, "fit.precision": "auto", "plm.fit.learning_rate": 1e-2}
     kohate.run(LABELLED, tmp_path, unlabeled=UNLABELED, model=tiny(family), settings=settings)
     model = Classifier.load(tmp_path)
     before = transformers.AutoModel.from_pretrained(tmp_path / "mlm").state_dict()

@@ -9,7 +9,11 @@ import pytest
 from safetensors.numpy import load_file
 
 from kohate import Classifier, KohateError, Vectors, run, train
-from kohate.config import resolve
+from kohate.config import migrated_identity, resolve
+from kohate.pipeline.pretraining import vectors_stage
+from kohate_core.corpus import Texts
+from kohate_core.settings import flatten, read_toml
+from kohate_core.storage.folder import as_stored
 from tests.support import LABELLED, UNLABELED
 
 FIXTURES = Path(__file__).parent.parent / "fixtures"
@@ -82,6 +86,25 @@ def test_a_setting_that_is_gone_is_refused_unless_it_asks_for_what_kohate_does()
         "none",
         0,
     )
+
+
+def test_what_one_model_had_for_itself_becomes_the_shared_setting(tmp_path):
+    stored = resolve({"recipe": RELEASE / "finished/settings.toml"})
+    assert (stored.fit.precision, stored.train.average, stored.mlm.fit.evaluations) == ("fp32", 0.2, 1)
+    asked = resolve({"settings": {"plm.fit.average": 0, "textcnn.fit.patience": 9, "mlm.fit.patience": 5}})
+    assert (asked.network_fit.average, asked.network_fit.patience) == (0, 9)
+
+
+@pytest.mark.parametrize("method", ["fasttext", "elmo"])
+def test_the_stored_settings_of_a_textcnns_own_vectors_are_migrated_too(method):
+    """`train` keeps them as a table within its record."""
+    config = resolve({"recipe": RELEASE / "finished/settings.toml", "settings": {"embed.method": method}})
+    today = as_stored(vectors_stage(Texts.of(["가"]), config.updated({"fit.precision": "auto"})).identity)
+    stored = flatten(read_toml(RELEASE / "finished/settings.toml")["embed"] | {"method": method}, "embed.")
+    stored = {key: None if value == "null" else value for key, value in stored.items()}
+    del stored["embed.elmo.fit.save_seconds"], stored["embed.elmo.fit.trackers"]
+    stored |= {key: value for key, value in today.items() if "." not in key}
+    assert migrated_identity({"vectors": stored}) == {"vectors": today}
 
 
 def test_an_unfinished_run_goes_on_from_its_masked_lms_checkpoint(tmp_path, caplog):

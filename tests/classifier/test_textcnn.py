@@ -18,7 +18,7 @@ from classifier.linear.bag import GAIN, NgramBag
 from classifier.linear.hashed import inverse_frequencies
 from classifier.networks.textcnn.build import build_textcnn
 from classifier.networks.textcnn.network import MaxNormLinear, TextCnn
-from classifier.networks.textcnn.settings import KIM, TextCnnSettings
+from classifier.networks.textcnn.settings import TextCnnSettings
 from classifier.networks.textcnn.syllable_reader import SyllableReader
 from kohate_core.errors import KohateError
 from kohate_core.hangul import to_jamo
@@ -28,12 +28,14 @@ BAD = ["이 멍청아 꺼져", "정말 쓰레기 멍청아", "오늘 경기 쓰�
 TEXTS, TARGETS = CLEAN + BAD, torch.tensor([0] * 4 + [1] * 4)
 AWKWARD = ["좋아요", "", " ", "ㅋ", "멍쳥아 🫠 𠮷 OK?!", "오늘 경기 " * 50]
 SMALL = TextCnnSettings(filters=6, syllable_filters=6, syllable_width=8, ngram_buckets=512, random_width=8)
+KIM = SMALL.updated({"variant": "rand", "widths": (3, 4, 5), "mean_path": False, "syllable_widths": ()})
+KIM = KIM.updated({"ngram_buckets": 0, "token_dropout": 0, "dropout": 0.5})
 CASES = {
     "default": (SMALL, "fasttext"),
     "non-static": (SMALL.updated({"variant": "non-static", "pooling": "max-mean"}), "word2vec"),
     "multichannel": (SMALL.updated({"variant": "multichannel", "pooling": "local"}), "fasttext"),
     "elmo": (SMALL, "elmo"),
-    "kim": (KIM.updated({"filters": 6, "random_width": 8}), None),
+    "kim": (KIM, None),
 }
 
 

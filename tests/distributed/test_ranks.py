@@ -126,7 +126,7 @@ def test_two_ranks_write_the_same_views_as_one(ranks, alone):
 
 @needs_deepspeed
 def test_a_killed_zero_run_goes_on_on_two_ranks_or_on_one(tmp_path, tiny):
-    settings = QUICK | {"mlm.fit.max_steps": 40, "mlm.fit.save_seconds": 0}
+    settings = QUICK | {"mlm.fit.max_steps": 40, "fit.save_seconds": 0}
 
     def arguments(name):
         return (
@@ -163,7 +163,7 @@ def test_the_classifier_script_runs_under_the_shipped_bf16_config(tmp_path, tiny
 
 
 def test_a_dead_rank_stops_the_launch_and_its_checkpoint_stays(tmp_path, tiny):
-    settings = QUICK | {"mlm.fit.max_steps": 60, "mlm.fit.save_seconds": 0}
+    settings = QUICK | {"mlm.fit.max_steps": 60, "fit.save_seconds": 0}
     arguments = (
         "-m",
         "kohate",

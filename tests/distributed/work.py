@@ -12,10 +12,10 @@ EXACT = QUICK | {"plm.dropout": 0, "mlm.fit.learning_rate": 1e-3, "plm.fit.learn
 STOPPING = {
     "mlm.fit.max_steps": 20,
     "mlm.fit.evaluations": 10,
-    "mlm.fit.patience": 1,
+    "fit.patience": 1,
     "mlm.fit.learning_rate": 5.0,
 }
-STOPPING |= {"mlm.fit.warmup": 1.0, "mlm.fit.save_seconds": 0}
+STOPPING |= {"fit.warmup": 1.0, "fit.save_seconds": 0}
 
 
 def work(base, out):

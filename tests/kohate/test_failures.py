@@ -15,7 +15,7 @@ from tests.support import COMMENTS, LABELLED, QUICK, TEST, UNLABELED, set_flags,
 
 KILLS = int(os.environ.get("KOHATE_KILLS", "2"))
 # With a checkpoint after every step, many kills land in a save.
-SETTINGS = QUICK | {f"{group}.fit.save_seconds": 0 for group in ("mlm", "plm", "textcnn")}
+SETTINGS = QUICK | {"fit.save_seconds": 0}
 PRELOADED = [
     "kohate.commands.run",
     "kohate.commands.study",
@@ -52,7 +52,7 @@ def start(tmp_path, tiny):
     methods = {"linear": {"train.classifier": "linear"}, "textcnn": {"run.augment": False}}
     model = "--model", tiny("discriminator")
     commands = {
-        "mlm": ["mlm", UNLABELED, *model, "--set", "mlm.head_share=0.4"],
+        "mlm": ["mlm", UNLABELED, *model, "--set", "mlm.fit.max_steps=20"],
         "train": ["train", "--train", LABELLED, "--unlabeled", UNLABELED, *model],
         "augment": [
             "augment",

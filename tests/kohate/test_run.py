@@ -14,8 +14,7 @@ from kohate.data.inputs import Files
 from kohate.data.splits import split
 from kohate.pipeline.choice import choose
 from kohate.pipeline.estimate import within_budget
-from kohate.pipeline.materials import Materials
-from kohate.pipeline.network import _views
+from kohate.pipeline.examples import Examples
 from kohate.pipeline.plan import Plan
 from kohate.pipeline.views import read_views, views_by_source
 from kohate_core.hangul import duplicate_key
@@ -126,7 +125,7 @@ def test_no_view_crosses_between_training_and_validation():
     given = views_by_source(
         [(ours, "새 문장"), (ours, held), (ours, f"<b>{test}</b>"), (held, "다른 문장")], splits
     )
-    used = _views(splits.train, splits, Materials(views=given), config, splits.normalise)
+    used = Examples.of(splits, [], given, config).views
     assert used == {splits.normalise(ours): ["새 문장"]}
 
 

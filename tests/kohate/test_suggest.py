@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from classifier.decisions import Policy
+from classifier.decisions.policy import Policy
 from classifier.review import uncertainty
 from kohate import suggest
 from kohate.config import Config

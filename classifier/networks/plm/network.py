@@ -76,11 +76,13 @@ class Plm(Network):
         self.output = nn.Linear(width, label_count)
 
     @classmethod
-    def from_pretrained(cls, name: str | Path, label_count: int, settings: PlmSettings) -> Self:
+    def from_pretrained(
+        cls, name: str | Path, label_count: int, settings: PlmSettings, precision: Precision = "auto"
+    ) -> Self:
         folder = locate(name)
         model = load_encoder(folder, settings.dropout)
         network = cls(model, TextTokenizer.load(folder), label_count, settings.head, settings.dropout)
-        network.head_rate, network.precision = settings.head_rate, settings.fit.precision
+        network.head_rate, network.precision = settings.head_rate, precision
         network.freeze(settings)
         return network
 

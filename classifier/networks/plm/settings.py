@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from kohate_core.encoders.hub import DEFAULT_MODEL
-from kohate_core.fit.settings import FitSettings
+from kohate_core.fit.settings import StepSettings
 from kohate_core.settings import Settings
 
 Head = Literal["mean", "first", "two-layer", "cnn", "max"]
@@ -28,7 +28,7 @@ class PlmSettings(Settings):
     """Dropout in the encoder and the head. It shifts the features that the probe was fitted to."""
     pool_rows: int = Field(100_000, ge=1)
     """The most unlabeled comments that MixText draws from. The masked LM and the vectors read more."""
-    fit: FitSettings = FitSettings(batch_size=16, epochs=4, min_steps=400, learning_rate=3e-5, average=0.2)
+    fit: StepSettings = StepSettings(batch_size=16, epochs=4, min_steps=400, learning_rate=3e-5)
 
     def frozen_layers(self, depth: int) -> int:
         return min(round(self.frozen_share * depth), depth - 1)

@@ -41,17 +41,3 @@ class TextCnnSettings(Settings):
     """Dropout on the pooled features."""
     max_norm: PositiveFloat | None = 3.0
     """The longest that a label's output weights may be."""
-
-
-KIM = TextCnnSettings(
-    variant="rand",
-    widths=(3, 4, 5),
-    filters=100,
-    mean_path=False,
-    syllable_widths=(),
-    ngram_buckets=0,
-    random_width=300,
-    token_dropout=0,
-    dropout=0.5,
-)
-"""The model of the paper, with none of our additions."""

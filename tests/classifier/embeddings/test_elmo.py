@@ -6,6 +6,7 @@ from classifier.embeddings.elmo_training import BidirectionalLm
 from classifier.embeddings.settings import EmbedSettings
 from classifier.embeddings.train import train_embedding
 from classifier.embeddings.vectors import Vectors
+from kohate_core.fit.settings import LoopSettings
 
 
 @pytest.fixture
@@ -35,10 +36,12 @@ def test_it_learns_a_predictable_language_and_its_folder_loads(tmp_path):
     changes = {
         "method": "elmo",
         "width": 16,
-        "elmo.fit": {"batch_size": 8, "epochs": 25, "learning_rate": 0.03},
+        "epochs": 150,
     }
     out = tmp_path / "out"
-    figures = train_embedding(texts, out, EmbedSettings().updated(changes), 0, tmp_path / "work")
+    figures = train_embedding(
+        texts, out, EmbedSettings().updated(changes), LoopSettings(), 0, tmp_path / "work"
+    )
     assert figures["perplexity"] < 2.5  # Guessing gives 8, and the unknowable first words alone give 1.4.
     elmo = Elmo.load(out)
     encoded = elmo.encode(elmo.collate([["경기"]])["spellings"])[1:]

@@ -5,9 +5,9 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from kohate.data import DATA_SETS, download, fetch, load_task
-from kohate.data.catalogue import locate
-from kohate.data.checksums import CHECKSUMS
+from kohate.data.catalogue import DATA_SETS, locate
+from kohate.data.download import fetch
+from kohate.data.tasks import load_task
 from kohate_core.errors import KohateError
 
 BODY = "문장\t욕설\tclean\t개인지칭\n안녕\t0\t1\t1\n".encode()
@@ -31,7 +31,10 @@ class Handler(BaseHTTPRequestHandler):
 def server(data_folder, monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     pinned = (len(BODY), hashlib.sha256(BODY).hexdigest())
-    monkeypatch.setattr(download, "CHECKSUMS", {f"unsmile/{VALID}": pinned})
+    for data_set in DATA_SETS.values():
+        for file in data_set.files:
+            monkeypatch.setitem(data_set.files, file, [])
+    monkeypatch.setitem(DATA_SETS["unsmile"].files, VALID, list(pinned))
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         server.asked, server.faults, server.url = [], {}, f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
@@ -85,9 +88,9 @@ def test_open_fetches_ten_sets_and_none_that_is_for_measuring(server):
 
 
 def test_the_checksums_are_those_of_the_real_files():
-    assert set(CHECKSUMS) <= {f"{name}/{file}" for name in DATA_SETS for file in DATA_SETS[name].files}
-    contents = {key: path.read_bytes() for key in CHECKSUMS if (path := locate(*key.split("/", 1)))}
+    pinned = {(name, file): pin for name in DATA_SETS for file, pin in DATA_SETS[name].files.items() if pin}
+    contents = {key: path.read_bytes() for key in pinned if (path := locate(*key))}
     if not contents:
         pytest.skip("needs `kohate data fetch open`")
     for key, content in contents.items():
-        assert CHECKSUMS[key] == (len(content), hashlib.sha256(content).hexdigest()), key
+        assert pinned[key] == [len(content), hashlib.sha256(content).hexdigest()], key

@@ -2,7 +2,7 @@ import json
 
 import pyarrow as pa
 
-from kohate.data import format_inspection, inspect_table
+from kohate.data.inspection import format_inspection, inspect_table
 from kohate_core.corpus import DataSettings, read_table
 
 DEFAULT = DataSettings()

@@ -6,19 +6,20 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kohate.config import resolve
-from kohate.data import load_task, open_source, tasks
+from kohate.data import tasks
 from kohate.data.catalogue import DATA_SETS, locate
 from kohate.data.inputs import Files
 from kohate.data.open_sets import Row
 from kohate.data.overlap import overlapping
 from kohate.data.splits import split
+from kohate.data.tasks import load_task, open_source
 from kohate_core.corpus import DataSettings, read_labels, read_table
 from kohate_core.errors import KohateError
 from kohate_core.hangul import duplicate_key
 from tests.support import COMMENTS
 
 DEFAULT = DataSettings()
-NEEDED = {name: data_set.files[:2] for name, data_set in DATA_SETS.items()} | {
+NEEDED = {name: list(data_set.files)[:2] for name, data_set in DATA_SETS.items()} | {
     "kmhas": ["data/kmhas_valid.txt"]
 }
 

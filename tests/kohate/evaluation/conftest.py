@@ -6,8 +6,10 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from classifier.decisions import Policy
-from kohate.evaluation import ReportSettings, evaluate_model, evaluate_traffic
+from classifier.decisions.policy import Policy
+from kohate.evaluation.evaluate import evaluate_model
+from kohate.evaluation.settings import ReportSettings
+from kohate.evaluation.traffic import evaluate_traffic
 from kohate_core.corpus import DataSettings, read_labels, read_table
 from kohate_core.labels import LabelSpace
 

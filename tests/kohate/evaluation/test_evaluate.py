@@ -9,9 +9,11 @@ import pyarrow as pa
 import pytest
 
 import kohate
-from classifier.decisions import Policy
-from kohate.evaluation import ReportSettings, check_report_inputs, evaluate_model, prediction_columns
+from classifier.decisions.policy import Policy
+from kohate.evaluation.columns import prediction_columns
 from kohate.evaluation.curves import precision_recall, reliability
+from kohate.evaluation.evaluate import check_report_inputs, evaluate_model
+from kohate.evaluation.settings import ReportSettings
 from kohate_core.corpus import DataSettings
 from kohate_core.errors import KohateError
 from kohate_core.labels import Labelled, LabelSpace
@@ -33,7 +35,7 @@ def test_the_files_hold_the_worked_figures(evaluate):
     assert metrics["macro_f1"] == pytest.approx((24 / 30 + 44 / 50) / 2)
     assert metrics["run"] == {"data": {"rows": 7}, "file": "a", "loss": None}
     rows = predictions(result.out)
-    assert list(rows[0]) == ["text", "label", "board", "prediction", "scores"]
+    assert list(rows[0]) == ["text", "label", "board", "prediction", "scores", "action"]
     assert [row["prediction"] == "bad" for row in rows] == ["멍청" in row["text"] for row in rows]
 
 

@@ -7,7 +7,8 @@ import subprocess
 
 import pytest
 
-from classifier.decisions import DecisionSettings, Policy
+from classifier.decisions.policy import Policy
+from classifier.decisions.settings import DecisionSettings
 from kohate.evaluation import suites
 from kohate.evaluation.mistakes import marked_pieces
 

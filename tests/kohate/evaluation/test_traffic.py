@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from classifier.decisions import Policy
+from classifier.decisions.policy import Policy
 from kohate.evaluation import traffic
 from kohate.evaluation.groups import Column, read_column
 from kohate.evaluation.trends import rising_words

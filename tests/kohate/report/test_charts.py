@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kohate.report import formats, line_chart
-from kohate.report.charts import BOTTOM, LEFT, RIGHT, TOP, round_ticks
+from kohate.report import formats
+from kohate.report.charts import BOTTOM, LEFT, RIGHT, TOP, line_chart, round_ticks
 
 
 def test_points_land_on_the_frame_and_missing_ones_are_left_out():

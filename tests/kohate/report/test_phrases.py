@@ -8,7 +8,8 @@ import pytest
 from jinja2 import nodes
 
 import kohate
-from classifier.decisions import DecisionSettings, fit_policy
+from classifier.decisions.fitting import fit_policy
+from classifier.decisions.settings import DecisionSettings
 from kohate.report.phrases import korean, note, phrase, translate
 from kohate.report.templating import environment
 from kohate_core.labels import Labelled, LabelSpace

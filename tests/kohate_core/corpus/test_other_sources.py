@@ -127,7 +127,6 @@ def test_texts_act_as_a_list_and_stay_out_of_memory(monkeypatch, large_bytes):
         assert texts[index] == plain[index]
     assert texts.take([8192, 1]) == [plain[8192], plain[1]]
     assert texts.lengths().tolist() == list(map(len, plain))
-    assert texts.map(lambda text: text[::-1])[12] == "21 글댓"
     with pytest.raises(IndexError):
         texts[9000]
 
