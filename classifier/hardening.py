@@ -48,6 +48,13 @@ def with_identity_sentences(labelled: Labelled, share: float, seed: int) -> Labe
     return Labelled(texts, targets, space, np.r_[labelled.rows, np.full(count, -1)])
 
 
+def hostile_sentences(count: int, seed: int) -> list[str]:
+    """Half are hateful sentences about a group, and half are threats, harassment and other abuse."""
+    return group_sentences(True, count // 2, seed) + random.Random(seed).sample(
+        contrast_lines("abusive"), count // 2
+    )
+
+
 def contrast_for_pool(labelled: Labelled, pool_rows: int, seed: int) -> list[str]:
     """Contrast sentences, half of them hostile, for the teacher to label along with the raw comments.
 

@@ -24,7 +24,7 @@ LOWEST_RATE = 0.005
 RATES = expit(np.linspace(logit(LOWEST_RATE), logit(0.97), 50))
 # Standard deviations of the normal priors. The first two say that the model is roughly calibrated.
 LOG_SLOPE_SPREAD = 0.5
-INTERCEPT_SPREAD = 0.7
+INTERCEPT_SPREAD = 0.5
 LOGIT_RATE_SPREAD = 1.5
 USUAL_RATE = 0.3
 MOST_TRUSTED_ROWS = 60

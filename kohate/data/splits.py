@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
-from itertools import chain
+from itertools import chain, compress
 
 import numpy as np
 
@@ -115,6 +115,8 @@ def split(files: Files, config: Config, seen: Seen | None = None) -> Splits:
     spare = np.setdiff1d(np.arange(len(files.train)), () if settings.labels_per_class else everything.rows)
     spare_texts = [] if is_mostly_raw else files.train.texts.take(spare[sample_rows(len(spare), most, 0)])
     pool = unlabeled(dict.fromkeys([*spare_texts, *sample]))
+    # Suggested rows were taken from near the threshold, and without them the traffic would have a gap there.
+    taken -= {fingerprint(normalise(text)) for text in compress(labelled.texts, labelled.is_suggested)}
     traffic = unlabeled(_traffic(files, spare, min(TRAFFIC_ROWS, max(most // 2, 500)), config.seed))
 
     corpus, removed = files.text(not is_small, with_background=True)

@@ -6,7 +6,7 @@ import numpy as np
 
 from classifier.embeddings.folder import ELMO_WEIGHTS
 from classifier.embeddings.vectors import Vectors
-from classifier.hardening import contrast_for_pool, with_identity_sentences
+from classifier.hardening import contrast_for_pool, hostile_sentences, with_identity_sentences
 from classifier.kinds import KINDS
 from classifier.teacher.fitting import fit_teacher
 from classifier.teacher.priors import ModelPrior, Prior, SeedWords
@@ -17,6 +17,7 @@ from kohate.pipeline.materials import Materials, prior_model
 from kohate_core.runtime.progress import log
 
 FEWEST_NEW_ROWS = 10
+HOSTILE_ROWS = 400
 
 
 def teach(splits: Splits, materials: Materials, config: Config, folder: Path) -> Lesson:
@@ -40,7 +41,9 @@ def teach(splits: Splits, materials: Materials, config: Config, folder: Path) ->
     has_table = materials.vectors and not (materials.vectors / ELMO_WEIGHTS).is_file()
     rows = with_identity_sentences(labelled, settings.identity_share, config.seed).rewritten(splits.normalise)
     pool = splits.normalised(splits.pool)
-    fitted = fit_teacher(rows, pool, priors, Vectors.load(materials.vectors or "") if has_table else None)
+    vectors = Vectors.load(materials.vectors or "") if has_table else None
+    hostile = splits.normalised(hostile_sentences(HOSTILE_ROWS, 0)) if settings.identity_share else []
+    fitted = fit_teacher(rows, pool, priors, vectors, hostile)
     fitted.teacher.save(folder)
 
     used = tuple(prior.name for prior in fitted.teacher.priors) + ("word vectors",) * bool(has_table)

@@ -35,7 +35,7 @@ def cut(pool: pandas.DataFrame, labels: int, seed: int) -> list[pandas.DataFrame
 def trained(
     rows: pandas.DataFrame, traffic: pandas.DataFrame, out: Path, kind: str, seed: int
 ) -> kohate.Classifier:
-    raw = traffic.drop(rows.index, errors="ignore")[["text"]]
+    raw = traffic[["text"]]
     kohate.train(
         rows.reset_index(drop=True), out, unlabeled=raw.reset_index(drop=True), classifier=kind, seed=seed
     )

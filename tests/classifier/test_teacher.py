@@ -109,6 +109,27 @@ def test_a_few_labels_leave_the_line_between_the_classes_near_the_priors():
     assert abs(flagged(SPACE) - held) < abs(flagged(replace(SPACE, clean=None)) - held) / 1.5
 
 
+def test_labels_whose_abuse_is_all_swearing_do_not_excuse_hate_with_none():
+    """The prior scores the two alike, and has a side output for swearing."""
+
+    class Filter:
+        window = 300
+
+        def logits(self, texts):
+            swears, hates = (np.array([insult in text for text in texts]) for insult in INSULTS[:2])
+            noise = np.array([random.Random(text).gauss(0, 2) for text in texts])
+            return np.c_[6.0 * (swears | hates) - 3 + noise, np.zeros(len(texts)), swears]
+
+    prior = ModelPrior("filter", None, Classifier.load("starter").manifest, Filter(), "undisguise-2")
+    labelled, raw = labelled_of(comments(300, INSULTS[:1], 0)), comments(300, INSULTS[:1], 1)
+    hateful = comments(400, INSULTS[1:2], 2)[::2]
+    plain, guarded = (
+        fit_teacher(labelled, raw, [prior], hostile=given).teacher.logits(hateful[100:]) @ [1, -1]
+        for given in ([], hateful[:100])
+    )
+    assert (guarded > 0).mean() > 0.7 and (plain > 0).mean() < 0.5
+
+
 def test_the_guesses_for_the_pool_are_the_saved_teachers_own():
     raw = comments(100, INSULTS, 1)
     fitted = fit_teacher(labelled_of(comments(40, INSULTS, 0)), raw, [SeedWords(INSULTS[:3])])

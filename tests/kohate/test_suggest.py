@@ -113,6 +113,7 @@ def test_suggested_rows_are_known_in_later_rounds_and_are_no_validation_rows(tmp
     splits = split(Files.read(DataSettings(), sheet, raw, None, None), Config())
     assert [text in RAW for text in splits.train.texts] == splits.train.is_suggested.tolist()
     assert splits.train.is_suggested.sum() == 40 and not set(splits.validation.texts) & set(RAW)
+    assert splits.traffic == RAW and len(splits.pool) == len(RAW) - 40
 
 
 def test_a_multi_label_row_is_uncertain_near_its_labels_own_thresholds():
