@@ -2,6 +2,7 @@
 
 import random
 import re
+from dataclasses import replace
 
 import numpy as np
 
@@ -45,7 +46,7 @@ def with_identity_sentences(labelled: Labelled, share: float, seed: int) -> Labe
         return labelled
     texts = labelled.texts + group_sentences(False, count, seed)
     targets = np.vstack([labelled.targets, np.tile(space.clean_columns, (count, 1))])
-    return Labelled(texts, targets, space, np.r_[labelled.rows, np.full(count, -1)])
+    return replace(labelled, texts=texts, targets=targets, rows=np.r_[labelled.rows, np.full(count, -1)])
 
 
 def hostile_sentences(count: int, seed: int) -> list[str]:

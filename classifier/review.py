@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit, logit
 
-from classifier.decisions.abuse import even_log_odds
+from classifier.decisions.abuse import abuse_score, even_log_odds
 from classifier.decisions.fitting import fit_policy
 from classifier.decisions.policy import Policy
 from classifier.decisions.settings import DecisionSettings
@@ -17,7 +17,7 @@ from classifier.linear.tfidf import Tfidf
 from kohate_core.labels import Labelled, LabelSpace
 
 SHORTLIST_FACTOR = 10
-FEW_LABELS, DOUBT_POWER = 50, 3
+FEW_LABELS, UNCERTAINTY_POWER, LIKENESS_POWER = 50, 3, 3
 FEWEST_TO_CHECK = 10
 CHECKED_SHARE = 0.05
 
@@ -44,30 +44,39 @@ def _log_odds(probabilities: ArrayLike) -> np.ndarray:
     return np.asarray(logit(np.clip(probabilities, 1e-9, 1 - 1e-9)))
 
 
-def most_useful(texts: Sequence[str], doubt: np.ndarray, count: int, labelled: int, seed: int) -> list[int]:
-    """Rows drawn at random, the uncertain ones far more often. Each pick lowers the worth of its likes.
+def chances(probabilities: np.ndarray, policy: Policy, space: LabelSpace, labelled: int) -> np.ndarray:
+    """How likely each row is to be suggested, when `labelled` rows have a label so far.
 
-    The most uncertain of a million comments would all have one score, and could not show that a higher score
-    means abuse. That matters most when few rows are `labelled` so far, so then the draw is wider.
+    The first labels must show that a higher score means abuse, which takes plain cases too. Later ones teach
+    most near the threshold.
     """
-    chances = (doubt + 1e-6) ** (1 if labelled < FEW_LABELS else DOUBT_POWER)
+    if labelled < FEW_LABELS and space.clean is not None:
+        return abuse_score(probabilities, space)
+    return uncertainty(probabilities, policy, space) ** UNCERTAINTY_POWER
+
+
+def most_useful(texts: Sequence[str], chance: np.ndarray, count: int, seed: int) -> list[int]:
+    """Rows drawn at random by their `chance`. Each pick lowers that of the rows that read like it.
+
+    They are drawn, and not taken from the top, since the top rows of a million would all have one score.
+    """
     # The rows for which this is highest are a draw by those chances (Efraimidis and Spirakis, 2006).
-    worth = chances / np.random.default_rng(seed).exponential(size=len(doubt))
+    worth = (chance + 1e-12) / np.random.default_rng(seed).exponential(size=len(chance))
     shortlist = np.argsort(-worth, kind="stable")[: SHORTLIST_FACTOR * count]
     if not len(shortlist):
         return []
     candidates = [texts[row] for row in shortlist]
     features = Tfidf.fit(candidates).transform(candidates)
     by_column = features.T.tocsr()
-    likeness, picks = np.zeros(len(shortlist)), []
+    likeness, picks = np.zeros(len(shortlist)), list[int]()
     for _ in range(min(count, len(shortlist))):
-        pick = int((worth[shortlist] * (1 - likeness) ** DOUBT_POWER).argmax())
-        picks.append(int(shortlist[pick]))
+        left = worth[shortlist] * (1 - likeness) ** LIKENESS_POWER
+        left[picks] = -np.inf
+        picks.append(int(left.argmax()))
         # A row's syllable and jamo features each have length 1, so halving the product gives a likeness from
         # 0 to 1.
-        likeness = np.maximum(likeness, (features[[pick]] @ by_column).toarray()[0] / 2)
-        likeness[pick] = np.inf
-    return picks
+        likeness = np.maximum(likeness, (features[picks[-1:]] @ by_column).toarray()[0] / 2)
+    return shortlist[picks].tolist()
 
 
 def doubtful_labels(labelled: Labelled) -> tuple[np.ndarray, np.ndarray]:

@@ -69,7 +69,9 @@ def fit_teacher(
     of_scores, of_ngrams = linalg.block_diag(np.empty((0, 0)), *mixes), topics(texts, ngrams, vectors)
     dense = np.hstack([all_scores @ of_scores, ngrams @ of_ngrams])
     centre, seen = dense.mean(0), np.unique(ngrams[:known].indices)
-    centre[np.flatnonzero(anchored)], bias_scale = 0, BIAS_SCALE if any(anchored) else None
+    # Suggested rows lie around the review threshold, and would be at odds with a line that cannot move.
+    bias_scale = BIAS_SCALE if any(anchored) and not labelled.is_suggested.any() else None
+    centre[np.flatnonzero(anchored)] = 0
     design = sparse.hstack([ngrams[:known][:, seen] * NGRAM_SCALE, dense[:known] - centre], format="csr")
 
     fitted = fit_regression(design, labelled, 1.0, bias_scale)

@@ -8,7 +8,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from classifier.model import Classifier
-from classifier.review import doubtful_labels, most_useful, uncertainty
+from classifier.review import chances, doubtful_labels, most_useful
 from kohate.config import Options, resolve
 from kohate.data.inputs import Files, Sources, listed, texts_of
 from kohate.data.sampling import Sample, is_labelled, sample_comments
@@ -100,8 +100,8 @@ def _to_label(
             firsts.setdefault(key, index)
     pool = list(firsts.values())
     texts = [sample.texts[index] for index in pool]
-    doubt = uncertainty(model.probabilities(texts), model.policy, model.space)
-    picks = most_useful(list(map(model.normalise, texts)), doubt, count, labelled, seed)
+    chance = chances(model.probabilities(texts), model.policy, model.space, labelled)
+    picks = most_useful(list(map(model.normalise, texts)), chance, count, seed)
     return [sample.places[pool[pick]] for pick in picks]
 
 

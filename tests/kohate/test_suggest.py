@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from classifier.decisions.policy import Policy
-from classifier.review import uncertainty
+from classifier.review import most_useful, uncertainty
 from kohate import suggest
 from kohate.config import Config
 from kohate.data.inputs import Files
@@ -10,6 +10,7 @@ from kohate.data.splits import split
 from kohate_core.corpus import DataSettings, read_labels, read_table
 from kohate_core.labels import LabelSpace
 from tests.kohate.scripted import STORED, Scripted, comments, write
+from tests.support import COMMENTS
 
 RAW = comments(np.linspace(-6, 6, 121))
 LABELLED = list(
@@ -100,7 +101,16 @@ def test_suggestions_surround_the_threshold_however_many_comments_lie_on_it(tmp_
         scores(LABELLED),
         scores([*many, *((text, "정상") for text in comments([-3] * 30, "좋다"))]),
     )
-    assert abs(later.mean() - log_odds) < 0.2 and 0.4 < later.std() < 0.6 * first.std()
+    assert abs(later.mean() - log_odds) < 0.2 and 0.4 < later.std() < 1
+    assert first.std() > 2 and first.max() > 8 and first.min() < 0
+
+
+def test_a_flood_of_near_copies_does_not_fill_the_sheet():
+    texts = [f"다들 여기 와서 이 사람 좀 보세요 진짜 어이없네 {number}" for number in range(500)] + COMMENTS[
+        :500
+    ]
+    picks = np.array(most_useful(texts, np.ones(1000), 50, 0))
+    assert len(set(picks)) == 50 and (picks < 500).sum() <= 5
 
 
 def test_suggested_rows_are_known_in_later_rounds_and_are_no_validation_rows(tmp_path, model):
