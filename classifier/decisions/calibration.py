@@ -20,11 +20,17 @@ def fit_temperature(logits: np.ndarray, targets: np.ndarray, multi_label: bool) 
     outcomes = 2 if multi_label else targets.shape[1]
     smoothed = (targets * len(targets) + 1) / (len(targets) + outcomes)
 
+    # One label may be a slip. Among a few rows it would otherwise pass for proof that scores mean little.
+    slip = 1 / (len(targets) + 2)
+
+    def log_chances(scaled: np.ndarray) -> np.ndarray:
+        return np.log((1 - slip) * np.exp(log_probabilities(scaled, multi_label)) + slip / outcomes)
+
     def cost(log_temperature: float) -> float:
         scaled = logits / np.exp(log_temperature)
-        likelihood = (smoothed * log_probabilities(scaled, multi_label)).sum()
+        likelihood = (smoothed * log_chances(scaled)).sum()
         if multi_label:
-            likelihood += ((1 - smoothed) * log_probabilities(-scaled, multi_label)).sum()
+            likelihood += ((1 - smoothed) * log_chances(-scaled)).sum()
         return float((log_temperature / LOG_TEMPERATURE_SPREAD) ** 2 / 2 - likelihood)
 
     best = minimize_scalar(cost, bounds=(-LOG_TEMPERATURE_LIMIT, LOG_TEMPERATURE_LIMIT), method="bounded")

@@ -77,8 +77,11 @@ def best_threshold(
     abuse = expit(curves) * density
     shares = abuse.sum(axis=1)
 
-    log_likelihood = (log_expit(curves) - np.log(shares)[:, None]) @ _trusted_counts(scores[abusive])
-    log_likelihood += (log_expit(-curves) - np.log1p(-shares)[:, None]) @ _trusted_counts(scores[~abusive])
+    if_abusive, if_clean = expit(curves) / shares[:, None], expit(-curves) / (1 - shares[:, None])
+    # As in the calibration, one row may have been given its label at random.
+    slips = (if_clean - if_abusive) / 2 / (len(scores) + 2)
+    log_likelihood = np.log(if_abusive + slips) @ _trusted_counts(scores[abusive])
+    log_likelihood += np.log(if_clean - slips) @ _trusted_counts(scores[~abusive])
     log_likelihood += log_expit(curves) @ _counts(picked[0]) + log_expit(-curves) @ _counts(picked[1])
     surprise = (
         (np.log(slopes) / LOG_SLOPE_SPREAD) ** 2

@@ -115,6 +115,16 @@ def test_a_known_temperature_is_recovered(space):
     assert policy.temperature == pytest.approx(3, rel=0.07)
 
 
+def test_one_wrong_label_among_twenty_does_not_ruin_the_threshold():
+    losses = []
+    for seed in range(20):
+        random = np.random.default_rng(seed)
+        traffic, (abusive, clean) = np.r_[drawn(random, 1500, 1500)], drawn(random, 10, 9)
+        policy = fit_binary(abusive, np.r_[clean, 14], traffic=traffic)
+        losses.append(true_macro_f1(0, 0.5) - true_macro_f1(margin_of(policy.review_threshold, policy), 0.5))
+    assert np.mean(losses) < 0.025 and max(losses) < 0.15
+
+
 def test_fifteen_separable_rows_do_not_make_the_model_certain():
     policy = fit_binary(np.full(7, 1.0), np.full(8, -1.0))
     assert expit(1) < policy.calibrate(np.array([[1.0, 0.0]]), BINARY)[0, 0] < 16 / 17
