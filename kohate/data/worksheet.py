@@ -11,7 +11,17 @@ from kohate_core.corpus import DataSettings, Table, add_columns
 from kohate_core.corpus.cells import column_text
 from kohate_core.corpus.columns import MissingColumnError, known_names
 from kohate_core.corpus.labelling import label_columns
-from kohate_core.corpus.to_do import CHECK, DONE, EARLIER, LABEL, LABEL_ANY, LABEL_FLAGS, LABEL_ONE, TO_DO
+from kohate_core.corpus.to_do import (
+    CHECK,
+    DONE,
+    EARLIER,
+    LABEL,
+    LABEL_ANY,
+    LABEL_FLAGS,
+    LABEL_ONE,
+    TO_DO,
+    to_do_column,
+)
 from kohate_core.hangul import duplicate_key
 from kohate_core.labels import Labelled
 
@@ -59,10 +69,10 @@ def worksheet(
 def _own_columns(table: Table, labelled: Labelled, settings: DataSettings) -> tuple[pa.Table, list[str]]:
     """The labelled file, ready for blank rows to join it, and the names of its label columns."""
     rows = table.arrow
-    if TO_DO in table.columns:
-        cells = column_text(rows[TO_DO]).to_pylist()
+    if earlier := to_do_column(table):
+        cells = column_text(rows[earlier]).to_pylist()
         if all(cell.startswith((*LABEL, CHECK, DONE + EARLIER)) for cell in cells if cell):
-            rows = rows.drop_columns(TO_DO)
+            rows = rows.drop_columns(earlier)
     try:
         labels = label_columns(table, settings, labelled.space)
     except MissingColumnError:

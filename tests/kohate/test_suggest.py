@@ -120,6 +120,7 @@ def test_suggested_rows_are_known_in_later_rounds_and_are_no_validation_rows(tmp
         sheet = suggest(model, sheet, unlabeled=raw, count=20)
         truth = ["욕설" if float(text.split()[-1]) > 0 else "정상" for text in sheet["text"]]
         sheet["label"] = sheet["label"].fillna(dict(enumerate(truth)))
+        sheet = sheet.rename(columns={"to_do": "To Do"})
     splits = split(Files.read(DataSettings(), sheet, raw, None, None), Config())
     assert [text in RAW for text in splits.train.texts] == splits.train.is_suggested.tolist()
     assert splits.train.is_suggested.sum() == 40 and not set(splits.validation.texts) & set(RAW)
