@@ -59,7 +59,8 @@ def _replaced(settings: Mapping[str, Any]) -> dict[str, Any]:
         # Where the models differ, a value that somebody chose wins over the default.
         if key in settings and not is_idle and successors.get(shared, default) == default:
             successors[shared] = settings[key]
-    return successors | {key: value for key, value in settings.items() if key not in GONE | SHARED}
+    kept = {key: value for key, value in settings.items() if key not in GONE and key not in SHARED}
+    return successors | kept
 
 
 def migrated(stored: Mapping[str, Any]) -> dict[str, Any]:

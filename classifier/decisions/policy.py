@@ -79,9 +79,13 @@ class Policy(BaseModel):
     def action_levels(self, probabilities: np.ndarray, space: LabelSpace) -> np.ndarray:
         """Each row's action as an index into `ACTIONS`. With no thresholds, abusive labels go to review."""
         levels = np.zeros(len(probabilities), dtype=np.int8)
-        if space.clean is not None and self._thresholds == (None, None):
+        if space.clean is None:
+            return levels
+        if self._thresholds == (None, None):
             levels[is_abusive(self.choose(probabilities, space), space)] = 1
+            return levels
+        scores = abuse_score(probabilities, space)
         for level, threshold in enumerate(self._thresholds, start=1):
-            if space.clean is not None and threshold is not None:
-                levels[abuse_score(probabilities, space) >= threshold] = level
+            if threshold is not None:
+                levels[scores >= threshold] = level
         return levels
