@@ -46,4 +46,4 @@ def group_sentences(hostile: bool, count: int, seed: int) -> list[str]:
     def in_turns(items: list[str]) -> list[str]:
         return [item for _ in range(count // len(items) + 1) for item in chance.sample(items, len(items))]
 
-    return list(map(filled, in_turns(frames)[:count], in_turns(groups)))
+    return list(map(filled, in_turns(frames)[:count], in_turns(groups), strict=False))

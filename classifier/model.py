@@ -82,14 +82,14 @@ class Classifier:
         return cls.load(_local_copy(name), precision)
 
     @classmethod
-    def open(cls, model: "str | Path | Classifier") -> "Classifier":
+    def open(cls, model: str | Path | Classifier) -> Classifier:
         """`model` itself if it is loaded already, or else the model that it names."""
         return model if isinstance(model, Classifier) else cls.load(model)
 
     @overload
     def predict(
         self, texts: _Pandas, *, explain: bool = ..., mask: bool = ..., rules: RulesSource | None = ...
-    ) -> "pandas.DataFrame": ...
+    ) -> pandas.DataFrame: ...
 
     @overload
     def predict(

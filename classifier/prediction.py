@@ -43,7 +43,7 @@ class Prediction:
         return {name: value for name, value in row.items() if value is not None}
 
 
-def column_names(model: "Classifier", explain: bool, mask: bool, rules: Rules | None) -> list[str]:
+def column_names(model: Classifier, explain: bool, mask: bool, rules: Rules | None) -> list[str]:
     """The keys that `Prediction.as_row` gives with these options, for tables that may have no rows."""
     optional = {
         "action": model.space.clean is not None,
@@ -55,7 +55,7 @@ def column_names(model: "Classifier", explain: bool, mask: bool, rules: Rules | 
 
 
 def decide(
-    model: "Classifier", texts: list[str], explain: bool, mask: bool, rules: Rules | None
+    model: Classifier, texts: list[str], explain: bool, mask: bool, rules: Rules | None
 ) -> list[Prediction]:
     """Hide the allowed phrases, score what is left, let the other rules raise the action, and explain."""
     space = model.space
@@ -97,5 +97,5 @@ def decide(
     ]
 
 
-def _is_empty(model: "Classifier", text: str, is_flagged: bool) -> bool:
+def _is_empty(model: Classifier, text: str, is_flagged: bool) -> bool:
     return not (model.normalise(text) if is_flagged else text).strip()

@@ -8,7 +8,7 @@ import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import accumulate
-from typing import TYPE_CHECKING, NamedTuple, Self, TypeAlias, Union
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import ahocorasick
 
@@ -21,7 +21,7 @@ from kohate_core.hangul import duplicate_key, nfc
 if TYPE_CHECKING:
     import pandas
 
-RulesSource: TypeAlias = Union["Rules", str, os.PathLike[str], Mapping[str, str], "pandas.DataFrame"]
+type RulesSource = "Rules" | str | os.PathLike[str] | Mapping[str, str] | "pandas.DataFrame"
 LONGEST_PHRASE = 200
 
 
@@ -81,14 +81,14 @@ class Rules:
         self._automaton.make_automaton()
 
     @classmethod
-    def load(cls, source: RulesSource) -> "Rules":
+    def load(cls, source: RulesSource) -> Rules:
         """`source` is a file or data frame with the columns `phrase` and `action`, or a dict."""
         if isinstance(source, Rules):
             return source
         return cls(source) if isinstance(source, Mapping) else cls._read(source)
 
     @classmethod
-    def _read(cls, source: "str | os.PathLike[str] | pandas.DataFrame") -> Self:
+    def _read(cls, source: str | os.PathLike[str] | pandas.DataFrame) -> Self:
         from kohate_core.corpus import DataSettings, read_table
         from kohate_core.corpus.cells import column_text
         from kohate_core.corpus.columns import MissingColumnError

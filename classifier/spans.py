@@ -62,7 +62,7 @@ class _Verdicts(NamedTuple):
     flagged: np.ndarray
 
 
-def abusive_spans(model: "Classifier", texts: Sequence[str]) -> list[list[Span]]:
+def abusive_spans(model: Classifier, texts: Sequence[str]) -> list[list[Span]]:
     """For each text, the spans that made `model` flag it, strongest first. They never overlap.
 
     A text that is not flagged has none, and so has every text of a model with no harmless label.
@@ -74,13 +74,13 @@ def abusive_spans(model: "Classifier", texts: Sequence[str]) -> list[list[Span]]
     return [found.get(row, []) for row in range(len(texts))]
 
 
-def flagged_rows(model: "Classifier", probabilities: np.ndarray) -> np.ndarray:
+def flagged_rows(model: Classifier, probabilities: np.ndarray) -> np.ndarray:
     """Which rows get an abusive label, or an action other than `allow`."""
     labelled = is_abusive(model.policy.choose(probabilities, model.space), model.space)
     return labelled | (model.policy.action_levels(probabilities, model.space) > 0)
 
 
-def spans_of_flagged(model: "Classifier", texts: Sequence[str]) -> list[list[Span]]:
+def spans_of_flagged(model: Classifier, texts: Sequence[str]) -> list[list[Span]]:
     """As `abusive_spans`, for texts that are known to be flagged."""
     found: list[list[Span]] = [[] for _ in texts]
     posts = [_passages(row, text, words) for row, text in enumerate(texts) if (words := word_places(text))]
@@ -127,7 +127,7 @@ def _passages(row: int, text: str, words: list[tuple[int, int]]) -> list[_Passag
     ]
 
 
-def _marked_words(model: "Classifier", passages: list[_Passage]) -> list[list[Span]]:
+def _marked_words(model: Classifier, passages: list[_Passage]) -> list[list[Span]]:
     weighed = [_weigh(verdicts.odds) for verdicts in _judge(model, list(map(_variants, passages)))]
     orders = [np.argsort(-strengths, kind="stable").tolist() for strengths, _ in weighed]
     remainders = [
@@ -163,14 +163,14 @@ def _weigh(odds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return (whole - removed + (alone + best_pair) / 2) / 2, alone
 
 
-def _judge(model: "Classifier", groups: list[list[str]]) -> list[_Verdicts]:
+def _judge(model: Classifier, groups: list[list[str]]) -> list[_Verdicts]:
     """The verdicts on each group of texts, from one call of the model."""
     texts = [text for group in groups for text in group]
     probabilities = model.probabilities(texts) if texts else np.empty((0, len(model.space.names)))
     scores = abuse_score(probabilities, model.space).clip(1e-12, 1 - 1e-12)
     ends = np.cumsum([len(group) for group in groups], dtype=int)
     odds, flagged = np.log(scores / (1 - scores)), flagged_rows(model, probabilities)
-    return list(map(_Verdicts, np.split(odds, ends), np.split(flagged, ends)))[:-1]
+    return list(map(_Verdicts, np.split(odds, ends), np.split(flagged, ends), strict=False))[:-1]
 
 
 def _sigmoid(odds: float) -> float:

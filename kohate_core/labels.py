@@ -20,7 +20,7 @@ class LabelSpace:
         """For each label, whether it is the clean one."""
         return np.array([name == self.clean for name in self.names])
 
-    def counterparts(self, other: "LabelSpace") -> dict[str, str]:
+    def counterparts(self, other: LabelSpace) -> dict[str, str]:
         """Two labels of which one is harmless mean the same under any names. Empty for any other pair."""
         if any(len(each.names) != 2 or each.multi_label or each.clean is None for each in (self, other)):
             return {}

@@ -83,7 +83,7 @@ class Elmo(nn.Module):
         )
 
     @staticmethod
-    def load(folder: Path) -> "Elmo":
+    def load(folder: Path) -> Elmo:
         read_description(folder)
         try:
             elmo = Elmo(ElmoShape(**json.loads((folder / ELMO_SHAPE).read_text(encoding="utf-8"))))

@@ -22,7 +22,7 @@ def read_description(folder: Path) -> dict[str, Any]:
     try:
         description = json.loads((folder / DESCRIPTION).read_text(encoding="utf-8"))
         version = description["format_version"]
-    except (OSError, ValueError, KeyError, TypeError):
+    except OSError, ValueError, KeyError, TypeError:
         raise KohateError(
             f"{folder} has no readable {DESCRIPTION}. Give a folder that `kohate embed` wrote, "
             "or a word2vec, GloVe or fastText file."

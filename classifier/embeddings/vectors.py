@@ -31,7 +31,7 @@ class Vectors:
     ngram_table: np.ndarray | None = None
 
     @staticmethod
-    def load(path: Path | str) -> "Vectors":
+    def load(path: Path | str) -> Vectors:
         """`path` is an `embed` folder, or a word2vec, GloVe or fastText file."""
         path = Path(path)
         if not path.is_dir():

@@ -52,7 +52,7 @@ def inverse_frequencies(texts: Sequence[str], buckets: int = BUCKETS) -> np.ndar
     return (np.log((1 + len(texts)) / (1 + counts)) + 1).astype(np.float32)
 
 
-def ngram_matrix(texts: Sequence[str], idf: np.ndarray) -> "sparse.csr_array":
+def ngram_matrix(texts: Sequence[str], idf: np.ndarray) -> sparse.csr_array:
     """`[texts, buckets]`, with rows of length 1."""
     from scipy import sparse
 

@@ -17,7 +17,7 @@ class Regression(NamedTuple):
     def logits(self, features: Any) -> np.ndarray:
         return np.asarray(features @ self.weight + self.bias)
 
-    def times(self, factor: float) -> "Regression":
+    def times(self, factor: float) -> Regression:
         return Regression(self.weight * factor, self.bias * factor)
 
 
@@ -44,7 +44,9 @@ def fit_regression(
     # The solver's arrays are small, so more threads would only slow it down.
     with threadpool_limits(1):
         if labelled.space.multi_label:
-            each = map(solve, labelled.targets.T.astype(int), np.column_stack([1 - shares, shares]))
+            each = map(
+                solve, labelled.targets.T.astype(int), np.column_stack([1 - shares, shares]), strict=False
+            )
             weight, bias = map(np.concatenate, zip(*each, strict=True))
         else:
             weight, bias = solve(labelled.targets.argmax(1), shares)

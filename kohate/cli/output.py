@@ -62,7 +62,7 @@ def counted(counts: dict[str, int]) -> str:
     return ", ".join(f"{name} {count:,}" for name, count in counts.items())
 
 
-def show_views(source: str, views: "list[View]") -> None:
+def show_views(source: str, views: list[View]) -> None:
     from rich.console import Console
     from rich.text import Text
 

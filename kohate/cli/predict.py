@@ -73,7 +73,7 @@ def predict(
     say(f"Read and wrote {result['rows']:,} rows: {counted(result['labels'])}{actions}.", aside=True)
 
 
-def _show(comment: str, answer: "Prediction") -> None:
+def _show(comment: str, answer: Prediction) -> None:
     from rich.console import Console
     from rich.text import Text
 

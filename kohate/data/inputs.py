@@ -97,7 +97,7 @@ class Files:
         background: Sources,
         test: Sources,
         validation: Source | None = None,
-    ) -> "Files":
+    ) -> Files:
         own = open_source(train, settings, "unlabeled") if is_task(train) else []
         others = [source for source in listed(unlabeled) if not (is_task(source) and source == train)]
         labelled, traffic = one_table(train, settings), raw_tables(others, settings)

@@ -70,4 +70,4 @@ def _kinds(scored: Scored) -> dict[str, np.ndarray]:
 
 def marked_pieces(model: Classifier, texts: list[str]) -> list[Pieces]:
     """Each text cut at the spans that made `model` flag it."""
-    return list(map(pieces, texts, abusive_spans(model, texts)))
+    return list(map(pieces, texts, abusive_spans(model, texts), strict=False))

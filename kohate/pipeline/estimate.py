@@ -50,12 +50,12 @@ class Machine(NamedTuple):
     """How many times longer its Python takes than the reference machine's."""
 
     @classmethod
-    def measured(cls) -> "Machine":
+    def measured(cls) -> Machine:
         ranks = world_size() if device().type == "cuda" else 1
         return cls(matrix_rate(number_type("auto")) * ranks, _python_seconds() / REFERENCE_SECONDS)
 
     @classmethod
-    def typical(cls) -> "Machine":
+    def typical(cls) -> Machine:
         """One of this kind. A measured speed would give the same command other steps each time."""
         if device().type == "cuda":
             return cls(30e12 * world_size(), 1.0)

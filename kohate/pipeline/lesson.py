@@ -37,7 +37,7 @@ class Lesson(NamedTuple):
     before_vote: np.ndarray | None = None
     """The teacher's own logits on the yardstick, where `on_yardstick` holds an encoder's too."""
 
-    def beside(self, out_of_fold: np.ndarray, on_yardstick: np.ndarray, on_pool: np.ndarray) -> "Lesson":
+    def beside(self, out_of_fold: np.ndarray, on_yardstick: np.ndarray, on_pool: np.ndarray) -> Lesson:
         """Joined with an encoder's logits. Whichever predicts the labels worse gets the smaller vote."""
         skills = np.array([agreement(each, self.rows) for each in (self.out_of_fold, out_of_fold)]).clip(0.05)
         skills[0] *= 1.0 if self.priors else NGRAMS_ALONE

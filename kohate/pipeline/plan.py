@@ -29,7 +29,7 @@ class Plan:
     """The pretrained models to find before any work starts."""
 
     @classmethod
-    def of(cls, splits: Splits, config: Config) -> "Plan":
+    def of(cls, splits: Splits, config: Config) -> Plan:
         kind, method = config.train.classifier, method_of(splits, config)
         views = config.run.augment and KINDS[kind].is_network
         adapts_encoder = kind == "plm" and config.plm.model == config.mlm.model

@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO, TypeAlias, Union
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     import datasets
     import pandas
 
-Source: TypeAlias = Union[str, os.PathLike[str], Table, Iterable[str], "datasets.Dataset", "pandas.DataFrame"]
+type Source = str | os.PathLike[str] | Table | Iterable[str] | "datasets.Dataset" | "pandas.DataFrame"
 
 # One slash, because `Path` folds the two of `hf://` together.
 HUB_PREFIX = "hf:/"

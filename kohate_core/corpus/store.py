@@ -18,7 +18,7 @@ BATCH_ROWS = 4096
 LARGE_BYTES = 32_000_000
 
 
-def batched(items: Iterable[T]) -> Iterator[list[T]]:
+def batched[T](items: Iterable[T]) -> Iterator[list[T]]:
     iterator = iter(items)
     while batch := list(islice(iterator, BATCH_ROWS)):
         yield batch

@@ -85,7 +85,7 @@ def frame_batches(frame: Any) -> Iterator[pa.Table]:
     for name, series in frame.items():
         try:
             columns.append(pa.array(series, from_pandas=True))
-        except (pa.ArrowInvalid, pa.ArrowTypeError, OverflowError):
+        except pa.ArrowInvalid, pa.ArrowTypeError, OverflowError:
             log.warning(f"The values of the column '{name}' have no common type, and are read as text.")
             cells = zip(series, series.isna(), strict=True)
             columns.append(pa.array([None if missing else cell_text(cell) for cell, missing in cells]))

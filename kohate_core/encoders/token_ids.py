@@ -35,7 +35,7 @@ class TokenIds:
         self.special[list(special)] = True
 
     @staticmethod
-    def saved_in(folder: Path) -> "TokenIds":
+    def saved_in(folder: Path) -> TokenIds:
         """A tokenizer that kohate saved, read without importing transformers, which takes seconds."""
         text = (folder / "tokenizer.json").read_text(encoding="utf-8")
         backend = Tokenizer.from_str(text)

@@ -76,7 +76,7 @@ def latest_checkpoint(work: Path) -> Checkpoint | None:
     for folder in sorted(work.glob("step-*"), reverse=True):
         try:
             record = json.loads((folder / ".state.json").read_text(encoding="utf-8"))
-        except (OSError, ValueError):
+        except OSError, ValueError:
             record = {}
         if record.get("format_version", 0) > FORMAT_VERSION:
             raise KohateError(

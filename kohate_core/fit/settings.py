@@ -47,7 +47,7 @@ class LoopSettings(Settings):
     trackers: tuple[str, ...] = ()
     """accelerate trackers to log to, such as `["tensorboard"]`."""
 
-    def of(self, steps: StepSettings, average: float = 0.0) -> "FitSettings":
+    def of(self, steps: StepSettings, average: float = 0.0) -> FitSettings:
         return FitSettings(**dict(self), **dict(steps), average=average)
 
 

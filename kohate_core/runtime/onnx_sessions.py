@@ -20,7 +20,9 @@ def session_options(threads: int) -> Any:
     return options
 
 
-def side_by_side(function: Callable[[Item], Result], items: Sequence[Item], threads: int) -> list[Result]:
+def side_by_side[Item, Result](
+    function: Callable[[Item], Result], items: Sequence[Item], threads: int
+) -> list[Result]:
     """`function` of each item, in order, with one item on each thread at a time.
 
     Comments are short, so threads that share one operation mostly wait for each other. With a batch each

@@ -61,7 +61,7 @@ def join() -> None:
         atexit.register(time.sleep, SETTLING_SECONDS)
 
 
-def gather(value: T) -> list[T]:
+def gather[T](value: T) -> list[T]:
     """Every rank's value, in rank order. It is also a barrier."""
     if world_size() == 1:
         return [value]
@@ -73,7 +73,7 @@ def gather(value: T) -> list[T]:
     return values
 
 
-def on_first_rank(work: Callable[[], T]) -> T:
+def on_first_rank[T](work: Callable[[], T]) -> T:
     """Do `work` once. Every rank gets its result, or its error."""
     if world_size() == 1:
         return work()
@@ -90,7 +90,7 @@ def on_first_rank(work: Callable[[], T]) -> T:
     return outcome
 
 
-def map_across_ranks(function: Callable[[Any], T], items: list[Any]) -> list[T]:
+def map_across_ranks[T](function: Callable[[Any], T], items: list[Any]) -> list[T]:
     """`function` of each item, in order, with each item computed by exactly one rank."""
     shares = gather([function(item) for item in items[rank() :: world_size()]])
     return [shares[index % len(shares)][index // len(shares)] for index in range(len(items))]

@@ -59,7 +59,7 @@ def _listed(paths: Iterable[object]) -> str:
 class Folder:
     """One stage's dealings with its output folder. Only the first rank calls the methods."""
 
-    def __init__(self, stage: "Stage", out: Path, caller: Caller, overwrite: bool) -> None:
+    def __init__(self, stage: Stage, out: Path, caller: Caller, overwrite: bool) -> None:
         self.stage, self.out, self.caller, self.overwrite = stage, out, caller, overwrite
         self.identity = as_stored({"stage": stage.name, **stage.identity})
         self.private = out / PRIVATE

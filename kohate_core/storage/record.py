@@ -34,7 +34,7 @@ class Record:
         try:
             stored = json.loads(path.read_text(encoding="utf-8"))
             record = cls(**{each.name: stored[each.name] for each in fields(cls) if each.name in stored})
-        except (FileNotFoundError, ValueError, TypeError):
+        except FileNotFoundError, ValueError, TypeError:
             return None
         record.files = [
             name for name in record.files if name and not Path(name).anchor and ".." not in Path(name).parts

@@ -67,7 +67,7 @@ def one_client(port: int, texts: list[str]) -> list[Reply]:
             try:
                 connection.request("POST", "/v1/moderations", body, {"Content-Type": "application/json"})
                 (result,) = json.load(connection.getresponse())["results"]
-            except (OSError, HTTPException, KeyError, ValueError):
+            except OSError, HTTPException, KeyError, ValueError:
                 connection.close()
                 result = None
             replies.append((result, time.perf_counter() - began))

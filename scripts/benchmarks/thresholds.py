@@ -53,7 +53,7 @@ def cuts_of_one_draw(classes: Classes, labels: int, rate: float, seed: int) -> d
     random = np.random.default_rng(seed)
 
     def drawn(*counts: int) -> np.ndarray:
-        odds = np.concatenate(list(map(random.choice, classes, counts)))
+        odds = np.concatenate(list(map(random.choice, classes, counts, strict=False)))
         return np.column_stack([odds, np.zeros_like(odds)])
 
     logits, abusive = drawn(labels, labels), np.arange(2 * labels) < labels

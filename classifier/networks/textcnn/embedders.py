@@ -42,7 +42,7 @@ class TableEmbedder(nn.Module):
             self.register_buffer("ngram_table", torch.zeros(subwords.buckets, width, dtype=torch.half))
 
     @staticmethod
-    def of(vectors: Vectors, words: list[str]) -> "TableEmbedder":
+    def of(vectors: Vectors, words: list[str]) -> TableEmbedder:
         """Keep the vectors of `words`, and the n-grams for all others."""
         embedder = TableEmbedder(words, vectors.table.shape[1], vectors.subwords)
         embedder.table[1:] = torch.from_numpy(vectors.lookup(words))
