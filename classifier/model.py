@@ -13,8 +13,9 @@ import xxhash
 from safetensors import SafetensorError
 from safetensors.numpy import load_file, save_file
 
+from classifier.folder import copy_model, model_files, model_folder
 from classifier.kinds import load_scorer
-from classifier.manifest import MANIFEST, Manifest, copy_model, model_files, model_folder
+from classifier.manifest import MANIFEST, Manifest
 from classifier.posts import post_logits
 from classifier.prediction import Prediction, column_names, decide
 from classifier.rules import Rules, RulesSource
@@ -128,7 +129,7 @@ class Classifier:
         """Before calibration, `[texts, labels]`. A post of several sentences is scored by its worst."""
         rows = checked_texts(texts)
         chunks = [
-            post_logits(rows[start:stop], self.scorer, self.manifest)
+            post_logits(rows[start:stop], self.scorer, self.manifest)[:, : len(self.space.names)]
             for start, stop in spans(len(rows), CHUNK_ROWS)
         ]
         return np.concatenate([np.empty((0, len(self.space.names)), dtype=np.float32), *chunks])

@@ -10,11 +10,12 @@ from itertools import count
 
 import numpy as np
 
-from classifier.manifest import Manifest, PostScoring
+from classifier.manifest import Manifest
 from classifier.scorer import Scorer
 from classifier.text.markup import strip_markup
 from classifier.text.normalise import NORMALISERS
 from classifier.text.sentences import sentences
+from classifier.text.settings import PostScoring
 from classifier.text.words import lengths_of
 from kohate_core.hangul import nfc
 from kohate_core.labels import LabelSpace
@@ -25,7 +26,7 @@ FEW_SENTENCES = 4
 
 
 def post_logits(texts: Sequence[str], scorer: Scorer, manifest: Manifest) -> np.ndarray:
-    """`[texts, labels]` of raw texts, of which there is at least one."""
+    """`[texts, outputs]` of one or more raw texts: the labels, then the categories if there are any."""
     space, window = manifest.space, scorer.window
     parts, sizes, distinct = [], [], []
     for text in texts:
@@ -37,9 +38,14 @@ def post_logits(texts: Sequence[str], scorer: Scorer, manifest: Manifest) -> np.
     doublings = np.log2(np.maximum(1, np.array(distinct) / FEW_SENTENCES))
     allowances = manifest.posts.allowance * doublings.repeat(sizes) * lengths_of(parts)
     numbers = dict(zip(dict.fromkeys(parts), count()))
-    logits = scorer.logits(list(numbers))[list(map(numbers.__getitem__, parts)), : len(space.names)]
+    logits = scorer.logits(list(numbers))[list(map(numbers.__getitem__, parts))]
+    logits, sides = np.split(logits, [len(space.names)], axis=1)
     logits -= np.outer(allowances, ~space.clean_columns).astype(logits.dtype)
-    return _worst(logits, np.array(sizes), space)
+    worst = _worst(logits, np.array(sizes), space)
+    if not manifest.has_categories:
+        return worst
+    starts = np.cumsum(sizes) - sizes
+    return np.hstack([worst, np.maximum.reduceat(sides - allowances[:, None].astype(sides.dtype), starts)])
 
 
 def _parts(text: str, window: int, manifest: Manifest) -> tuple[list[str], list[str]]:

@@ -9,7 +9,7 @@ import numpy as np
 from augment.edits import View
 from augment.settings import AugmentSettings
 from augment.views import Judge, ViewMaker
-from classifier.manifest import model_folder
+from classifier.folder import model_folder
 from kohate_core.batching import spans
 from kohate_core.corpus import DataSettings, Source, read_labels, read_table
 from kohate_core.corpus.python_texts import checked_texts

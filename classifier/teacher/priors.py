@@ -9,7 +9,8 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from classifier.manifest import Manifest, copy_model
+from classifier.folder import copy_model
+from classifier.manifest import Manifest
 from classifier.scorer import Scorer
 from classifier.text.normalise import NORMALISERS, Normalisation
 

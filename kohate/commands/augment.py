@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from augment.edits import Edit, splice
 from augment.views import ViewMaker
-from classifier.manifest import model_folder
+from classifier.folder import model_folder
 from kohate.augmenter import CHUNK_ROWS, load_judge
 from kohate.config import Config, Options, migrated_identity, recipe_file, resolve
 from kohate.data.inputs import one_table

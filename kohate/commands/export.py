@@ -9,8 +9,9 @@ import numpy as np
 from classifier.decisions.policy import Policy
 from classifier.export.checkpoint import checkpoint_logits, write_checkpoint
 from classifier.export.writing import write_onnx
+from classifier.folder import model_files
 from classifier.kinds import KINDS
-from classifier.manifest import MANIFEST, Manifest, model_files
+from classifier.manifest import MANIFEST, Manifest
 from classifier.model import SEEN, Classifier
 from kohate.data.inputs import one_table
 from kohate.report.pages import render_page

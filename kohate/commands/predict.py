@@ -9,7 +9,7 @@ from typing import Any, Unpack, cast
 
 import pyarrow as pa
 
-from classifier.manifest import model_folder
+from classifier.folder import model_folder
 from classifier.model import Classifier, Precision
 from classifier.prediction import Prediction, column_names
 from classifier.rules import Rules, RulesSource

@@ -5,8 +5,9 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+from classifier.folder import model_folder
 from classifier.kinds import KINDS
-from classifier.manifest import MANIFEST, model_folder
+from classifier.manifest import MANIFEST
 from classifier.model import Classifier
 from classifier.settings import NO_PRIOR
 from kohate.config import Config

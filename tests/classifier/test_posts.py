@@ -5,9 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from classifier.manifest import Manifest, PostScoring
+from classifier.manifest import Manifest
 from classifier.posts import FEW_SENTENCES, post_logits
 from classifier.text.sentences import sentences
+from classifier.text.settings import PostScoring
 
 INSULT, POLITE = "이 멍청이 또 왔구나", "오늘 경기 잘 봤습니다"
 
