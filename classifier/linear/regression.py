@@ -24,21 +24,27 @@ class Regression(NamedTuple):
 def fit_regression(
     features: Any, labelled: Labelled, strength: float, bias_scale: float | None = None
 ) -> Regression:
-    """Classes are weighted equally. `strength` is scikit-learn's C.
+    """Classes are weighted equally. `strength` is the inverse of the L2 penalty.
 
-    With `bias_scale`, the bias of two classes is penalised like the weight of a feature of that size.
+    With `bias_scale`, the bias is penalised like the weight of a feature of that size.
     """
+    from scipy import sparse
     from sklearn.linear_model import LogisticRegression
     from threadpoolctl import threadpool_limits
 
+    width = features.shape[1]
+    if bias_scale:
+        constant = np.full((len(labelled), 1), bias_scale)
+        features = sparse.hstack([sparse.csr_array(features), constant], format="csr")
+
     def solve(classes: np.ndarray, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         if classes.min() == classes.max():
-            return np.zeros((1, features.shape[1])), np.array([10.0 if classes[0] else -10.0])
+            return np.zeros((1, width)), np.array([10.0 if classes[0] else -10.0])
         weights = dict(enumerate(1 / (len(shares) * shares)))
-        solver = {"solver": "liblinear", "intercept_scaling": bias_scale} if bias_scale else {}
-        model = LogisticRegression(C=strength, class_weight=weights, max_iter=1000, **solver)
-        model.fit(features, classes)
-        return model.coef_, model.intercept_
+        model = LogisticRegression(
+            alpha=1 / strength, class_weight=weights, fit_intercept=not bias_scale, solver="newton-cg"
+        ).fit(features, classes)
+        return model.coef_[:, :width], bias_scale * model.coef_[:, width] if bias_scale else model.intercept_
 
     shares = labelled.shares()
     # The solver's arrays are small, so more threads would only slow it down.
