@@ -13,7 +13,8 @@ import xxhash
 from safetensors import SafetensorError
 from safetensors.numpy import load_file, save_file
 
-from classifier.folder import copy_model, model_files, model_folder
+from classifier.categories import CATEGORY_OUTPUTS
+from classifier.folder import SEEN, copy_model, model_files, model_folder, weights_digest
 from classifier.kinds import load_scorer
 from classifier.manifest import MANIFEST, Manifest
 from classifier.posts import post_logits
@@ -26,12 +27,12 @@ from kohate_core.errors import KohateError
 from kohate_core.hangul import duplicate_key
 from kohate_core.runtime.gpu_faults import explaining_gpu_faults, gpu_fault
 from kohate_core.settings import Precision
+from kohate_core.storage.digests import digest
 
 if TYPE_CHECKING:
     import pandas
 
 CHUNK_ROWS = 8192
-SEEN = "seen.safetensors"
 
 
 class _Pandas(Protocol):
@@ -63,6 +64,8 @@ class Classifier:
         self.normalise = NORMALISERS[manifest.normalisation]
         try:
             self.scorer = load_scorer(manifest, folder, precision)
+            # Now, because the folder may hold another model by the time that the version is asked for.
+            self._weights_digest = weights_digest(folder)
         except (OSError, ValueError, KeyError, RuntimeError, SafetensorError) as error:
             cause = str(error).partition("\n")[0]
             raise gpu_fault(error) or KohateError(f"The model in {folder} is damaged: {cause}") from None
@@ -86,6 +89,23 @@ class Classifier:
     def open(cls, model: str | Path | Classifier) -> Classifier:
         """`model` itself if it is loaded already, or else the model that it names."""
         return model if isinstance(model, Classifier) else cls.load(model)
+
+    @property
+    def version(self) -> str:
+        """A short digest of the weights and thresholds. It is the same for every copy of the model."""
+        unused = {
+            "settings",
+            "validation_rows",
+            "out_of_fold_rows",
+            "abuse_rate",
+            "expected",
+            "load",
+            "notes",
+        }
+        described = self._current_manifest().model_dump(
+            exclude={"format_version": True, "record": True, "policy": unused}, exclude_defaults=True
+        )
+        return digest([self._weights_digest, described])[:12]
 
     @overload
     def predict(
@@ -124,15 +144,20 @@ class Classifier:
         """Calibrated, `[texts, labels]`, in the order of `space.names`."""
         return self.policy.calibrate(self.logits(texts), self.space)
 
-    @explaining_gpu_faults()
     def logits(self, texts: str | Iterable[str]) -> np.ndarray:
         """Before calibration, `[texts, labels]`. A post of several sentences is scored by its worst."""
+        return self.outputs(texts)[:, : len(self.space.names)]
+
+    @explaining_gpu_faults()
+    def outputs(self, texts: str | Iterable[str]) -> np.ndarray:
+        """The labels' logits, followed by those of `CATEGORY_OUTPUTS` if the model has categories."""
         rows = checked_texts(texts)
+        width = len(self.space.names) + len(CATEGORY_OUTPUTS) * self.manifest.has_categories
         chunks = [
-            post_logits(rows[start:stop], self.scorer, self.manifest)[:, : len(self.space.names)]
+            post_logits(rows[start:stop], self.scorer, self.manifest)
             for start, stop in spans(len(rows), CHUNK_ROWS)
         ]
-        return np.concatenate([np.empty((0, len(self.space.names)), dtype=np.float32), *chunks])
+        return np.concatenate([np.empty((0, width), dtype=np.float32), *chunks])
 
     def seen(self, texts: Iterable[str]) -> np.ndarray:
         """Which texts were among the labelled training rows, up to spacing and the model's normalisation."""
@@ -148,6 +173,12 @@ class Classifier:
     def copy_to(self, folder: Path) -> None:
         """Copy the model's files, with any models nested in it, into `folder`."""
         copy_model(self._own_folder(), folder)
+        if self.policy != self.manifest.policy:
+            self._current_manifest().save(folder)
+
+    def _current_manifest(self) -> Manifest:
+        """With the policy in force, which a caller may have replaced since the model was loaded."""
+        return self.manifest.model_copy(update={"policy": self.policy})
 
     def _own_folder(self) -> Path:
         # A folder that was retrained since would pass for this model, with other weights.
@@ -161,6 +192,7 @@ class Classifier:
         files = {
             name.as_posix(): (self.folder / name).read_bytes() for name in model_files(self._own_folder())
         }
+        files[MANIFEST] = self._current_manifest().model_dump_json().encode()
         return {"files": files, "precision": self.precision}
 
     def __setstate__(self, state: dict[str, Any]) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
+from classifier.categories import CATEGORIES, TARGETS
 from classifier.decisions.policy import ACTIONS
 from classifier.model import Classifier
 from classifier.prediction import Prediction
@@ -42,6 +43,8 @@ def answer_columns(
         "prediction": pa.list_(pa.string()) if space.multi_label else pa.string(),
         "scores": pa.struct([(name, pa.float64()) for name in space.names]),
         "action": pa.string(),
+        "categories": pa.struct([(name, pa.float64()) for name in CATEGORIES]),
+        "targets": pa.struct([(name, pa.float64()) for name in TARGETS]),
         "spans": pa.list_(pa.struct([*place, ("score", pa.float64())])),
         "masked": pa.string(),
         "rules": pa.list_(pa.struct([("phrase", pa.string()), ("action", pa.string()), *place])),
