@@ -1,36 +1,17 @@
-"""Vectors that gensim holds: fresh from training, or from a word2vec, GloVe or fastText file."""
+"""Reading word2vec, GloVe and fastText files."""
 
 import gzip
+import struct
+from io import BufferedIOBase
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from classifier.embeddings.subwords import Subwords
 from classifier.embeddings.vectors import Vectors
 from kohate_core.errors import KohateError
-from kohate_core.hangul import nfc
 
 FASTTEXT_MAGIC = (793712314).to_bytes(4, "little")
 PICKLE_MAGIC = b"\x80"
-
-
-def from_gensim(keyed: Any) -> Vectors:
-    # Text is read in lower case and NFC, so each word takes the vector of its commonest form.
-    first_rows: dict[str, int] = {}
-    for row, word in enumerate(keyed.index_to_key):
-        if word is not None:  # gensim leaves such a gap for each repeated word of a file.
-            first_rows.setdefault(nfc(word).lower(), row)
-    rows = list(first_rows.values())
-    words, table = list(first_rows), keyed.vectors[rows]
-    counts = keyed.expandos["count"][rows]
-    centre = (counts / counts.sum()).astype(np.float32) @ table
-    if not getattr(keyed, "bucket", 0) or keyed.max_n < max(keyed.min_n, 1):
-        return Vectors(words, table, centre)
-    decomposed = sum(nfc(word) != word for word in keyed.index_to_key)
-    composed = sum(any("가" <= letter <= "힣" for letter in word) for word in keyed.index_to_key)
-    subwords = Subwords(max(keyed.min_n, 1), keyed.max_n, keyed.bucket, jamo=decomposed >= composed)
-    return Vectors(words, table, centre, subwords, keyed.vectors_ngrams)
 
 
 def read_outside(path: Path) -> Vectors:
@@ -40,10 +21,18 @@ def read_outside(path: Path) -> Vectors:
             f"There is no embedding at {path}. Check the path, or make one with `kohate embed`."
         )
     try:
-        vectors = from_gensim(_read(path.resolve()))
+        with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
+            start = file.read(len(FASTTEXT_MAGIC))
+            if start.startswith(PICKLE_MAGIC):
+                raise KohateError(
+                    f"{path} is a pickle, which can run code when it is loaded. "
+                    "If you trust it, load it in gensim and write it out with `save_word2vec_format`."
+                )
+            file.seek(0)
+            vectors = _read_fasttext(file) if start == FASTTEXT_MAGIC else _read_word2vec(file)
         if not vectors.table.size or not np.isfinite(vectors.table).all():
             raise ValueError("it holds no vectors, or values that are not finite")
-    except (OSError, ValueError, EOFError, LookupError, AssertionError, TypeError, MemoryError) as error:
+    except (OSError, ValueError, EOFError, LookupError, MemoryError, struct.error) as error:
         raise KohateError(
             f"Cannot read {path} as word vectors ({error}). Give a word2vec file (text or binary), "
             "a GloVe text file, a fastText .bin or .vec file, or a folder that `kohate embed` wrote."
@@ -51,23 +40,26 @@ def read_outside(path: Path) -> Vectors:
     return vectors
 
 
-def _read(path: Path) -> Any:
-    from gensim.models import KeyedVectors
-    from gensim.models.fasttext import load_facebook_vectors
-
-    with (gzip.open if path.suffix == ".gz" else open)(path, "rb") as file:
-        first, second = file.readline(1 << 20), file.readline(1 << 20)
-    if first.startswith(FASTTEXT_MAGIC):
-        return load_facebook_vectors(str(path))
-    if first.startswith(PICKLE_MAGIC):
-        raise KohateError(
-            f"{path} is a pickle, which can run code when it is loaded. "
-            "If you trust it, load it in gensim and write it out with `save_word2vec_format`."
-        )
+def _read_word2vec(file: BufferedIOBase) -> Vectors:
+    """A GloVe file is word2vec's text without the first line, which gives the shape."""
+    first, second = file.readline(1 << 20), file.readline(1 << 20)
     header = first.split()
-    has_header = len(header) == 2 and all(field.isdigit() for field in header)
-    binary = has_header and not _is_text_row(second, int(header[1]))
-    return KeyedVectors.load_word2vec_format(str(path), binary=binary, no_header=not has_header)
+    if len(header) == 2 and all(field.isdigit() for field in header):
+        rows, width = map(int, header)
+        start, is_text = len(first), _is_text_row(second, width)
+    else:
+        file.seek(0)
+        rows, width, start, is_text = sum(1 for line in file if line.strip()), len(header) - 1, 0, True
+    file.seek(start)
+    words, table = [], np.empty((rows, width), np.float32)
+    for row, vector in enumerate(table, 1):
+        words.append(_read_word(file, b" ").lstrip("\r\n"))
+        values = file.readline().split() if is_text else np.frombuffer(file.read(4 * width), "<f4")
+        if len(values) != width:
+            raise ValueError(f"word {row} has {len(values)} values in place of {width}")
+        vector[:] = values
+    # These files list the commonest word first, and hold no counts.
+    return Vectors.from_matrix(words, np.arange(rows, 0, -1), table)
 
 
 def _is_text_row(line: bytes, width: int) -> bool:
@@ -75,3 +67,29 @@ def _is_text_row(line: bytes, width: int) -> bool:
         return len([float(field) for field in line.split()[1:]]) == width
     except ValueError:
         return False
+
+
+def _read_fasttext(file: BufferedIOBase) -> Vectors:
+    """The library's own loader cannot unpack a file, and does not check for one that was cut short."""
+    shortest, longest, size, labels, pruned = struct.unpack("<44x2i12xi4xi8xq", file.read(92))
+    if labels or pruned > 0:
+        raise ValueError("it is a fastText classifier")
+    words, counts = [], []
+    for _ in range(size):
+        words.append(_read_word(file, b"\0"))
+        counts += struct.unpack("<qx", file.read(9))
+    rows, width = struct.unpack("<x2q", file.read(17))
+    matrix = np.empty((rows, width), "<f4")
+    if file.readinto(matrix.data) < matrix.nbytes:
+        raise EOFError("it is cut short")
+    return Vectors.from_matrix(words, np.array(counts), matrix, shortest, longest)
+
+
+def _read_word(file: BufferedIOBase, end: bytes) -> str:
+    word = bytearray()
+    while (byte := file.read(1)) != end:
+        if not byte:
+            raise EOFError("it is cut short")
+        word += byte
+    # The original tools cut a long word at a number of bytes, which may be inside a letter.
+    return word.decode(errors="backslashreplace")

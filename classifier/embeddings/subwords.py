@@ -1,4 +1,4 @@
-"""fastText's hashed character n-grams, for many words at once and without gensim."""
+"""fastText's hashed character n-grams, for many words at once."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -29,5 +29,5 @@ def train_embedding(
     else:
         from classifier.embeddings.word2vec import train_word2vec
 
-        figures = train_word2vec(sentences, out, settings, seed)
+        figures = train_word2vec(sentences, out, settings)
     return {"method": settings.method, "texts": len(sentences), "width": settings.width, **figures}

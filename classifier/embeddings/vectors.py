@@ -1,7 +1,7 @@
 """A table of word vectors: lookup, neighbours, analogies, and the mean vector of a text."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
@@ -44,6 +44,31 @@ class Vectors:
             return Vectors(description["words"], subwords=subwords, **load_file(path / VECTORS))
         except (OSError, SafetensorError, KeyError, TypeError) as error:
             raise damaged(path, error) from None
+
+    @staticmethod
+    def from_matrix(
+        words: list[str], counts: np.ndarray, matrix: np.ndarray, shortest: int = 0, longest: int = 0
+    ) -> Vectors:
+        """`matrix` has a row for each word. fastText's goes on with n-grams, `shortest` to `longest` long."""
+        # Text is read in lower case and NFC, so each word takes the vector of its commonest form.
+        first_rows: dict[str, int] = {}
+        for row, word in enumerate(words):
+            first_rows.setdefault(nfc(word).lower(), row)
+        rows = list(first_rows.values())
+        table, subwords, ngram_table = matrix[rows], None, None
+        if len(matrix) > len(words) and longest >= max(shortest, 1):
+            decomposed = sum(nfc(word) != word for word in words)
+            composed = sum(any("가" <= letter <= "힣" for letter in word) for word in words)
+            ngram_table = matrix[len(words) :]
+            as_spelt = Subwords(max(shortest, 1), longest, len(ngram_table), jamo=False)
+            subwords = replace(as_spelt, jamo=decomposed >= composed)
+            # A word's vector is the mean of its own row and those of its n-grams.
+            for start, stop in spans(len(rows), TEXTS_AT_ONCE):
+                ngrams = as_spelt.rows([words[row] for row in rows[start:stop]])
+                table[start:stop] += _weighted_sums(ngram_table, ngrams, np.ones(len(ngrams.values)))
+                table[start:stop] /= ngrams.lengths[:, None] + 1
+        centre = (counts[rows] / counts[rows].sum()).astype(np.float32) @ table
+        return Vectors(list(first_rows), table, centre, subwords, ngram_table)
 
     def save(self, folder: Path) -> None:
         """Write the vectors into `folder`, from which `load` can read them."""

@@ -1,62 +1,76 @@
-"""word2vec and fastText, on gensim."""
+"""word2vec and fastText, both on the fastText library: without n-grams it is word2vec."""
 
+import sys
+import tempfile
+from collections import Counter
+from concurrent.futures import Future
 from pathlib import Path
+from threading import Thread
 from typing import Any
 
-from gensim.models import FastText, Word2Vec
-from gensim.models.callbacks import CallbackAny2Vec
-from tqdm import tqdm
+import fasttext
 
-from classifier.embeddings.outside import from_gensim
 from classifier.embeddings.sample import Sentences
 from classifier.embeddings.settings import EmbedSettings
+from classifier.embeddings.vectors import Vectors
 from kohate_core.errors import KohateError
-from kohate_core.runtime.progress import progress_bar
 
 # The default number of passes reads about this many words in all, which takes a core about a minute.
 # More passes than that gave no better classifier.
 WORD_BUDGET = 3_000_000
 FEWEST_EPOCHS, MOST_EPOCHS = 3, 20
-WINDOW, LEARNING_RATE = 10, 0.1
+WINDOW, LEARNING_RATE, SUBSAMPLING = 10, 0.1, 1e-3
 
 
-class _Ticker(CallbackAny2Vec):
-    def __init__(self, bar: tqdm) -> None:
-        self.bar = bar
-
-    def on_epoch_end(self, model: Word2Vec) -> None:
-        self.bar.update()
-
-
-def train_word2vec(sentences: Sentences, out: Path, settings: EmbedSettings, seed: int) -> dict[str, Any]:
-    model = _untrained(settings, seed)
-    model.build_vocab(sentences)
-    if len(model.wv) < 2:
-        raise KohateError(
-            f"Fewer than two different words occur {model.min_count} times or more in the text. Give more."
+def train_word2vec(sentences: Sentences, out: Path, settings: EmbedSettings) -> dict[str, Any]:
+    """The library takes no seed. The order of `sentences` is all that differs from one seed to another."""
+    # With n-grams, which are 3 to 6 jamo long, even a word that occurs once teaches something.
+    min_count, shortest, longest = (1, 3, 6) if settings.method == "fasttext" else (3, 0, 0)
+    with tempfile.TemporaryDirectory() as scratch:
+        corpus, counts = Path(scratch, "corpus.txt"), Counter[str]()
+        with corpus.open("w", encoding="utf-8") as file:
+            for words in sentences:
+                counts.update(words)
+                print(*words, file=file)
+        if sum(count >= min_count for word, count in counts.items() if "\0" not in word) < 2:
+            raise KohateError(
+                f"Fewer than two different words occur {min_count} times or more in the text. Give more."
+            )
+        epochs = settings.epochs or min(max(round(WORD_BUDGET / counts.total()), FEWEST_EPOCHS), MOST_EPOCHS)
+        model = _train(
+            input=str(corpus),
+            model="cbow" if settings.method == "cbow" else "skipgram",
+            dim=settings.width,
+            epoch=epochs,
+            ws=WINDOW,
+            lr=LEARNING_RATE,
+            t=SUBSAMPLING,
+            minCount=min_count,
+            minn=shortest,
+            maxn=longest,
+            bucket=settings.buckets,
+            thread=settings.workers,
+            # The library would otherwise learn the end of a line as a word. It leaves labels out.
+            label=fasttext.EOS,
+            verbose=2 if sys.stderr.isatty() else 0,
         )
-    epochs = settings.epochs or min(
-        max(round(WORD_BUDGET / model.corpus_total_words), FEWEST_EPOCHS), MOST_EPOCHS
-    )
-    with progress_bar(label=settings.method, unit="epoch", total=epochs) as bar:
-        model.train(sentences, total_examples=len(sentences), epochs=epochs, callbacks=[_Ticker(bar)])
-    keyed = model.wv
-    del model  # Its output layer is as large as the vectors, which are about to be copied.
-    vectors = from_gensim(keyed)
+    vocabulary, frequencies = model.get_words(include_freq=True)
+    matrix = model.get_input_matrix()
+    del model  # It holds the same matrix again, and an output layer.
+    vectors = Vectors.from_matrix(vocabulary, frequencies, matrix, shortest, longest)
     vectors.save(out)
     return {"words": len(vectors.words), "epochs": epochs}
 
 
-def _untrained(settings: EmbedSettings, seed: int) -> Word2Vec:
-    shared = {
-        "vector_size": settings.width,
-        "window": WINDOW,
-        "alpha": LEARNING_RATE,
-        "sg": int(settings.method != "cbow"),
-        "workers": settings.workers,
-        "seed": seed % 2**32,
-    }
-    if settings.method != "fasttext":
-        return Word2Vec(min_count=3, **shared)
-    # Even a word that occurs once teaches its n-grams, which are 3 to 6 jamo long.
-    return FastText(min_count=1, min_n=3, max_n=6, bucket=settings.buckets, **shared)
+def _train(**options: Any) -> Any:
+    """Train on another thread, because the library would keep the main one from hearing Ctrl-C."""
+    model: Future[Any] = Future()
+
+    def work() -> None:
+        try:
+            model.set_result(fasttext.train_unsupervised(**options))
+        except Exception as error:
+            model.set_exception(error)
+
+    Thread(target=work, daemon=True).start()
+    return model.result()

@@ -26,7 +26,16 @@ from kohate_core.runtime.ranks import on_first_rank, world_size
 from kohate_core.storage.atomic import write_json
 from kohate_core.storage.stage import Stage, Workspace, digest
 
-LIBRARIES = ("kohate", "torch", "transformers", "accelerate", "tokenizers", "gensim", "scikit-learn", "numpy")
+LIBRARIES = (
+    "kohate",
+    "torch",
+    "transformers",
+    "accelerate",
+    "tokenizers",
+    "fasttext-community",
+    "scikit-learn",
+    "numpy",
+)
 CHECKED_ROWS = 20_000
 # Any two sets of comments share a few lines, such as ㅋㅋㅋ.
 SHARED_BY_CHANCE = 0.02

@@ -200,9 +200,9 @@ def test_an_embedding_that_does_not_fit_is_refused(embeddings, variant, embeddin
         build_textcnn(texts, 2, SMALL.updated({"variant": variant}), embedding and embeddings / embedding)
 
 
-def test_building_and_predicting_need_no_gensim(embeddings):
+def test_building_and_predicting_need_no_fasttext(embeddings):
     program = (
-        "import sys, pathlib; sys.modules['gensim'] = None\n"
+        "import sys, pathlib; sys.modules['fasttext'] = None\n"
         "from classifier.networks.textcnn.build import TextCnnSettings, build_textcnn\n"
         "network = build_textcnn(['a'], 2, TextCnnSettings(), pathlib.Path(sys.argv[1]))\n"
         "network(network.collate(['unseen']))"

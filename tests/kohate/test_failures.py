@@ -24,7 +24,7 @@ PRELOADED = [
     "deepspeed",
 ]
 PRELOADED += [
-    "gensim.models",
+    "fasttext",
     "sklearn.linear_model",
     "transformers.models.electra.modeling_electra",
     "torch._dynamo",
