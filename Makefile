@@ -1,6 +1,7 @@
-PYTHON ?= python3
+VERSION := $(shell cat .python-version)
+PYTHON ?= python$(VERSION)
 BIN := .venv/bin
-PIP := $(BIN)/pip install --quiet --constraint constraints.txt
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
 .PHONY: demo test
 
@@ -14,8 +15,16 @@ test: .venv/installed-for-tests
 	$(BIN)/lint-imports
 	$(BIN)/pytest -q --numprocesses 2 --dist loadfile
 
-.venv/installed: pyproject.toml constraints.txt
-	$(PYTHON) -m venv .venv
+# A .venv that another version of Python made lacks this file, and is replaced.
+$(BIN)/python$(VERSION):
+	@$(PYTHON) --version 2>/dev/null | grep -qF 'Python $(VERSION).' || { \
+		echo "kohate needs Python $(VERSION), and '$(PYTHON)' is missing or is another version." >&2; \
+		echo "Install it, as with 'uv python install $(VERSION)', or run 'make PYTHON=/path/to/python$(VERSION)'." >&2; \
+		exit 1; }
+	$(PYTHON) -m venv --clear --without-pip .venv
+
+.venv/installed: pyproject.toml constraints.txt $(BIN)/python$(VERSION)
+	$(BIN)/python -m ensurepip >/dev/null
 	$(PIP) --editable .
 	touch $@
 

@@ -9,6 +9,25 @@ os.environ["HF_HUB_OFFLINE"] = "1"
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 
+def pytest_configure(config):
+    os.environ["PYTHONWARNINGS"] = ",".join(config.getini("filterwarnings"))
+
+
+@pytest.fixture(autouse=True)
+def no_logged_deprecation(monkeypatch):
+    """transformers and torch announce some deprecations through logging, where warning filters miss them."""
+    announced, handle = [], logging.Logger.handle
+
+    def note(logger, record):
+        if record.levelno >= logging.WARNING and "deprecat" in str(record.msg).lower():
+            announced.append(record.msg)
+        handle(logger, record)
+
+    monkeypatch.setattr(logging.Logger, "handle", note)
+    yield
+    assert not announced
+
+
 @pytest.fixture(scope="session")
 def tiny(tmp_path_factory):
     """A tiny masked LM's folder, by family."""

@@ -67,6 +67,7 @@ def pretend(kind="cuda", bf16=True):
     real = torch.autocast.__init__, torch.is_autocast_enabled, torch.get_autocast_dtype
     changes = {
         "accelerate.state.get_torch_accelerator_backend": lambda *_, **__: (kind, None),
+        "torch.accelerator.current_accelerator": lambda *_, **__: None,
         "torch.autocast.__init__": lambda self, device_type, *a, **k: real[0](self, "cpu", *a, **k),
         "torch.is_autocast_enabled": lambda *_: real[1]("cpu"),
         "torch.get_autocast_dtype": lambda *_: real[2]("cpu"),
