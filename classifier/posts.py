@@ -1,12 +1,16 @@
-"""A comment is as abusive as its worst part, so that harmless filler cannot bury one abusive line.
+"""A comment is as abusive as its worst part, so that neither filler nor markup can bury one abusive line.
 
-The whole text and each of its sentences are scored, and the highest counts. Among many harmless sentences
-one will look bad by chance, so the parts of a long post get an allowance that grows with their number. It
-grows with a part's length too: a long part is often pieces of two remarks, and an insult is usually short.
+A comment has two readings: the normalised text, and its Hangul letters alone. Each is scored whole and
+sentence by sentence, and the highest score counts. Among many harmless sentences one will look bad by
+chance, so the parts of a long post get a penalty that grows with their number. It grows with a part's length
+too: a long part is often pieces of two remarks, and an insult is usually short.
 """
 
+import math
+import re
 from collections.abc import Sequence
-from itertools import count
+from itertools import chain, count
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,6 +18,7 @@ from classifier.manifest import Manifest
 from classifier.scorer import Scorer
 from classifier.text.markup import strip_markup
 from classifier.text.normalise import NORMALISERS
+from classifier.text.readings import letters_alone
 from classifier.text.sentences import sentences
 from classifier.text.settings import PostScoring
 from classifier.text.words import lengths_of
@@ -21,46 +26,80 @@ from kohate_core.hangul import nfc
 from kohate_core.labels import LabelSpace
 
 NEW_MODELS = PostScoring(run_on=0)
-# A post with up to this many sentences gets no allowance.
+# A post with up to this many sentences gets no length penalty.
 FEW_SENTENCES = 4
+# In log odds. The second reading lacks context, so it counts only where it is worse by more than this.
+MARGIN = 0.15
+_CLOSING_MARKS = re.compile(r"(?<=[가-힣ㄱ-ㅣ])[.,!?~…]{1,3}(?= |$)")
+
+
+class Part(NamedTuple):
+    """A normalised text for the model to score."""
+
+    text: str
+    penalty: float
+    """What is taken off its log odds of abuse."""
 
 
 def post_logits(texts: Sequence[str], scorer: Scorer, manifest: Manifest) -> np.ndarray:
     """`[texts, outputs]` of one or more raw texts: the labels, then the categories if there are any."""
     space, window = manifest.space, scorer.window
-    parts, sizes, distinct = [], [], []
-    for text in texts:
-        whole, pieces = _parts(text, window, manifest)
-        parts += whole + pieces
-        sizes.append(len(whole) + len(pieces))
-        # Repeats are not counted: a sentence that passes once will pass again.
-        distinct.append(len(set(pieces)))
-    doublings = np.log2(np.maximum(1, np.array(distinct) / FEW_SENTENCES))
-    allowances = manifest.posts.allowance * doublings.repeat(sizes) * lengths_of(parts)
+    rows = dict(zip(dict.fromkeys(texts), count()))
+    posts = [parts_of(text, window, manifest) for text in rows]
+    parts, penalties = zip(*chain.from_iterable(posts), strict=True)
     numbers = dict(zip(dict.fromkeys(parts), count()))
     logits = scorer.logits(list(numbers))[list(map(numbers.__getitem__, parts))]
     logits, sides = np.split(logits, [len(space.names)], axis=1)
-    logits -= np.outer(allowances, ~space.clean_columns).astype(logits.dtype)
-    worst = _worst(logits, np.array(sizes), space)
-    if not manifest.has_categories:
-        return worst
-    starts = np.cumsum(sizes) - sizes
-    return np.hstack([worst, np.maximum.reduceat(sides - allowances[:, None].astype(sides.dtype), starts)])
+    sizes, lowered = lengths_of(posts), np.array(penalties, dtype=logits.dtype)[:, None]
+    worst = _worst(logits - lowered * ~space.clean_columns, sizes, space)
+    if manifest.has_categories:
+        worst = np.hstack([worst, np.maximum.reduceat(sides - lowered, sizes.cumsum() - sizes)])
+    return worst[list(map(rows.__getitem__, texts))]
 
 
-def _parts(text: str, window: int, manifest: Manifest) -> tuple[list[str], list[str]]:
+def is_blank(text: str, manifest: Manifest) -> bool:
+    """Whether neither reading has anything in it, as with a bare link."""
+    return not (NORMALISERS[manifest.normalisation](text).strip() or letters_alone(text).strip())
+
+
+def parts_of(text: str, window: int, manifest: Manifest) -> list[Part]:
+    """What a model scores of one raw text."""
+    parts = _penalised(*_first_reading(text, window, manifest), manifest.posts, 0.0)
+    letters = text if manifest.clean_label is None else letters_alone(text)
+    if letters and letters != text and letters != _CLOSING_MARKS.sub("", text):
+        # A part that has only lost its closing punctuation is not worth scoring again.
+        scored = {_CLOSING_MARKS.sub("", part.text) for part in parts}
+        second = _penalised(*_second_reading(letters, window, manifest), manifest.posts, MARGIN)
+        parts += [part for part in second if part.text not in scored]
+    return parts
+
+
+def _penalised(whole: list[str], pieces: list[str], settings: PostScoring, margin: float) -> list[Part]:
+    # Repeats are not counted: a sentence that passes once will pass again.
+    rate = settings.allowance * math.log2(max(1, len(set(pieces)) / FEW_SENTENCES))
+    return [Part(part, rate * len(part) + margin) for part in whole + pieces]
+
+
+def _first_reading(text: str, window: int, manifest: Manifest) -> tuple[list[str], list[str]]:
     """The normalised text, if the model can read it at once, and its normalised sentences, if they count."""
     normalise = NORMALISERS[manifest.normalisation]
     whole = [plain] if len(plain := normalise(text)) <= window else []
     if whole and manifest.clean_label is None:
         return whole, []
-    # The text is cut before it is normalised, which would remove its line breaks.
+    # The text is cut first, since normalising removes line breaks. Stored models' scores rest on this order.
     readable = strip_markup(text) if manifest.normalisation == "undisguise-2" else text
     pieces = sentences(nfc(readable), manifest.posts.run_on, window)
     if whole and len(pieces) == 1:
         return whole, []
     # If normalising left the whole comment unchanged, it would leave its sentences unchanged too.
     return whole, pieces if plain == text else [normalise(piece)[:window] for piece in pieces]
+
+
+def _second_reading(letters: str, window: int, manifest: Manifest) -> tuple[list[str], list[str]]:
+    """As `_first_reading`. The insertions are gone before the text is cut, so 병.신 ends no sentence."""
+    fields = list(map(NORMALISERS[manifest.normalisation], letters.splitlines()))
+    whole = [plain] if len(plain := " ".join(fields)) <= window else []
+    return whole, [piece for field in fields for piece in sentences(field, manifest.posts.run_on, window)]
 
 
 def _worst(logits: np.ndarray, sizes: np.ndarray, space: LabelSpace) -> np.ndarray:

@@ -54,6 +54,11 @@ def _without_address(address: re.Match[str]) -> str:
     return "." * stops + " "
 
 
+def unescaped(text: str) -> str:
+    """HTML entities as their characters, also where an export has escaped them twice."""
+    return _ENTITY.sub(lambda entity: html.unescape(f"&{entity[1]};"), text)
+
+
 def strip_markup(text: str) -> str:
     """The text without HTML, BBCode, Markdown links, web addresses and e-mail addresses.
 
@@ -61,8 +66,7 @@ def strip_markup(text: str) -> str:
     """
     if not _SIGN_OF_MARKUP.search(text):
         return text
-    # Entities go first, since exports often escape their tags, and sometimes twice.
-    text = _ENTITY.sub(lambda entity: html.unescape(f"&{entity[1]};"), text)
-    text = _TAG.sub(_gap, _HTML_COMMENT.sub("", text))
+    # Entities go first, since exports often escape their tags.
+    text = _TAG.sub(_gap, _HTML_COMMENT.sub("", unescaped(text)))
     text = _BBCODE.sub(lambda tag: "\n" if tag["breaking"] else "", _MARKDOWN_LINK.sub(r"\1", text))
     return _ADDRESS.sub(_without_address, text) if _SIGN_OF_ADDRESS.search(text) else text

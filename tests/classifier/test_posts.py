@@ -1,12 +1,15 @@
 """How a comment of several sentences is scored, on a scorer whose answers are known."""
 
+import unicodedata
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from classifier.manifest import Manifest
-from classifier.posts import FEW_SENTENCES, post_logits
+from classifier.posts import FEW_SENTENCES, MARGIN, is_blank, post_logits
+from classifier.text.readings import letters_alone
 from classifier.text.sentences import sentences
 from classifier.text.settings import PostScoring
 
@@ -18,15 +21,19 @@ class Diluted:
 
     window = 300
 
+    def __init__(self):
+        self.read = []
+
     def logits(self, texts):
+        self.read += texts
         leads = np.array(
             [80 * text.count("멍청이") / max(len(text), 1) - 4 for text in texts], dtype=np.float32
         )
         return np.column_stack([leads, np.zeros_like(leads), np.ones_like(leads)])
 
 
-def scored(texts, clean="clean", multi_label=False, **posts):
-    manifest = Manifest(
+def manifest_of(clean="clean", multi_label=False, **posts):
+    return Manifest(
         kind="linear",
         labels=("bad", "clean"),
         multi_label=multi_label,
@@ -34,7 +41,10 @@ def scored(texts, clean="clean", multi_label=False, **posts):
         normalisation="undisguise-2",
         posts=PostScoring(**posts),
     )
-    return post_logits(texts, Diluted(), manifest)
+
+
+def scored(texts, **settings):
+    return post_logits(texts, Diluted(), manifest_of(**settings))
 
 
 @pytest.mark.parametrize("multi_label", [False, True])
@@ -83,3 +93,72 @@ def test_every_word_is_whole_in_some_sentence(gaps, limit, run_on):
     pieces = sentences("".join(word + gap for word, gap in zip(words, gaps, strict=True)), run_on, limit)
     assert all(len(piece) <= limit for piece in pieces)
     assert all(any(word in piece for piece in pieces) for word in words)
+
+
+@pytest.mark.parametrize(
+    "wrapper",
+    [
+        "[b={}]",
+        '<x a="{}">',
+        "[안녕](https://example.com/{})",
+        "<@112233445566778899> {} <:pepe_sad:112233445566778899>",
+        "{{:d_47:}}{{:d_47:}} {} {{:d_47:}}{{:d_47:}}{{:d_47:}}",
+        "[참가자2] [오후 3:25] {}",
+        '{{"author":"시청자","segments":[{{"text":"{}"}}]}}',
+    ],
+)
+def test_an_insult_in_a_wrapper_scores_as_the_bare_text(wrapper):
+    bare, wrapped = scored(["멍청이", wrapper.format("멍청이")])[:, 0]
+    assert wrapped == pytest.approx(bare - MARGIN)
+
+
+def test_a_full_stop_inside_an_insult_does_not_cut_it_in_a_long_post():
+    lines = [f"{number}번 {POLITE}" for number in range(14)]
+    assert scored(["\n".join([*lines, "오늘도 왔네 이 멍.청이 반갑다"])])[0, 0] > 0
+
+
+NOT_LETTERS = st.text(
+    st.characters(exclude_categories=["L", "Z", "Cc", "Cs"]).filter(
+        lambda mark: not any(map(str.isalpha, unicodedata.normalize("NFKC", mark)))
+    ),
+    max_size=4,
+)
+
+
+@settings(max_examples=300, derandomize=True, deadline=None)
+@given(st.lists(NOT_LETTERS, min_size=4, max_size=4), st.sampled_from(["NFC", "NFD"]))
+def test_characters_that_are_not_letters_cannot_hide_an_insult(marks, form):
+    disguised = unicodedata.normalize(form, "{}멍{}청{}이{}".format(*marks))
+    assert scored([disguised])[0, 0] > 0
+
+
+@pytest.mark.parametrize(
+    ("text", "letters"),
+    [
+        ("아 씨!발 병~~신아 병ㅋ신 ㅋㅋ", "아 씨발 병신아 병신 ㅋㅋ"),
+        ("서울시/발표 자료, 질병·신체 보험", "서울시 발표 자료 질병 신체 보험"),
+        ("여섯 시 발 열차 2018년 3개", "여섯 시 발 열차 2018년 3개"),
+        ("<b>배송</b>이 빠르네요 https://example.com", "배송이 빠르네요"),
+        ("[참가자2] [오후 3:25] 닥쳐", "참가자\n오후\n닥쳐"),
+        ("[b=&#45797;쳐]", "닥쳐"),
+        ("rock sha256", ""),
+    ],
+)
+def test_the_second_reading_joins_a_word_and_keeps_words_apart(text, letters):
+    assert letters_alone(text) == letters
+
+
+def test_a_repeat_and_an_equal_second_reading_are_not_scored():
+    scorer = Diluted()
+    post_logits([POLITE, f"{INSULT}?!", POLITE, "10년 만이네"], scorer, manifest_of())
+    assert scorer.read == [POLITE, f"{INSULT}?!", "10년 만이네"]
+
+
+def test_a_score_does_not_depend_on_the_batch():
+    texts = [INSULT, "", f"[b={INSULT}]", f"{POLITE}. 멍.청이", INSULT]
+    assert scored(texts).tolist() == [scored([text])[0].tolist() for text in texts]
+
+
+def test_text_is_blank_only_if_both_readings_are():
+    texts = ["", " \u200b", "https://example.com/a", "[b=멍청이]", "🖕🏻"]
+    assert [is_blank(text, manifest_of()) for text in texts] == [True, True, True, False, False]
