@@ -1,7 +1,7 @@
 """What each row's label cells say, in a column of names or in several 0/1 columns."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cache
 
 from kohate_core.corpus import label_lists, spelling
@@ -21,7 +21,9 @@ RowLabels = list[tuple[str, ...] | None]
 def tidied_cells(table: Table, column: str, settings: DataSettings, space: LabelSpace | None) -> list[str]:
     """A column's tidied cells, with the usual spellings of "no label" emptied."""
     meant = map(label_key, filter(None, [settings.clean_label, *(space.names if space else ())]))
-    no_label = spelling.NO_LABEL.difference(meant)
+    no_label = (spelling.NO_LABEL | ({"-1"} if settings.minus_one == "unlabeled" else set())).difference(
+        meant
+    )
     cells = column_text(table.arrow[column]).to_pylist()
     tidied = {cell: "" if label_key(cell) in no_label else spelling.tidy(cell) for cell in set(cells)}
     if emptied := sorted(cell for cell, label in tidied.items() if spelling.tidy(cell) and not label):
@@ -69,6 +71,11 @@ def from_names(
 ) -> tuple[RowLabels, LabelSpace]:
     cells = tidied_cells(table, column, settings, space)
     counts = Counter(filter(None, cells))
+    if settings.minus_one is None and _is_minus_one_ambiguous(counts, space):
+        raise KohateError(
+            f"{table.name}: {counts['-1']:,} row(s) have the label -1. If it means 'not labelled yet', "
+            "pass --set data.minus_one=unlabeled. If it is a class, pass --set data.minus_one=class."
+        )
     multi_label = space.multi_label if space else settings.multi_label
     if vectors := label_lists.multi_hot(counts):
         parsed, found = vectors[0], tuple(map(str, range(vectors[1])))
@@ -88,11 +95,14 @@ def from_names(
                 "--set data.multi_label=false."
             )
         multi_label = max(sizes, default=0) > 1 or empty_is_harmless
-    if not space and found == ("0", "1", "-1"):
-        log.warning(
-            f"{table.name}: -1 is read as a class. If it means 'not labelled', leave those cells blank."
-        )
     return [parsed.get(cell) for cell in cells], LabelSpace(found, multi_label)
+
+
+def _is_minus_one_ambiguous(cells: Collection[str], space: LabelSpace | None) -> bool:
+    """scikit-learn marks unlabeled rows with -1. It is surely a class as one of two, or beside -2."""
+    if "-1" not in cells or "-2" in cells:
+        return False
+    return "-1" not in space.names if space else len(cells) > 2
 
 
 def _parsed(

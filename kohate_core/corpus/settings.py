@@ -22,6 +22,8 @@ class DataSettings(Settings):
     """The label of harmless text. Usual names, such as `clean` and `정상`, need no setting."""
     multi_label: bool | None = None
     """Whether a label cell such as `a,b` is a list. Unset, it is when a part recurs in another cell."""
+    minus_one: Literal["unlabeled", "class"] | None = None
+    """What the label `-1` means, in a file that has two or more other labels."""
     encoding: str | None = None
     """The encoding of text files. UTF-8, CP949 and UTF-16 need no setting."""
     sheet: str | None = None

@@ -176,9 +176,17 @@ def test_empty_lists_that_could_mean_either_are_asked_about():
     )
 
 
-def test_minus_one_beside_zero_and_one_is_pointed_out(caplog):
-    assert len(labels_of([0, 1, -1]).space.names) == 3
-    assert "-1 is read as a class" in caplog.text
+@pytest.mark.parametrize("labels", [[0, 1, -1], ["0", "1", "-1.0"], ["bad", "clean", "-1"]])
+def test_minus_one_beside_other_labels_is_not_guessed_at(labels):
+    with pytest.raises(KohateError, match=r"minus_one=unlabeled.*minus_one=class"):
+        labels_of(labels)
+    assert labels_of(labels, minus_one="unlabeled").rows.tolist() == [0, 1]
+    assert names(labels_of(labels, minus_one="class"))[2] == "-1"
+
+
+@pytest.mark.parametrize("labels", [[1, -1], [-2, -1, 0, 1]])
+def test_minus_one_is_a_class_as_one_of_two_or_on_a_scale(labels):
+    assert names(labels_of(labels)) == list(map(str, labels))
 
 
 @pytest.mark.parametrize("rows", ["가,1,0\n나,0,0\n다,1,1\n라,,\n", "가,1,\n나,,\n다,1,1\n"])
