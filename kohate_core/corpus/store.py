@@ -6,16 +6,11 @@ from contextlib import suppress
 from functools import cache
 from itertools import chain, islice
 from pathlib import Path
-from typing import TypeVar
 from uuid import uuid4
 
 import pyarrow as pa
 
-T = TypeVar("T")
-
 BATCH_ROWS = 4096
-# Below this size, importing `datasets` would take longer than reading the file.
-LARGE_BYTES = 32_000_000
 
 
 def batched[T](items: Iterable[T]) -> Iterator[list[T]]:
@@ -43,10 +38,6 @@ def spill(batches: Iterable[pa.Table]) -> pa.Table:
         with pa.OSFile(str(path), "wb") as file, pa.ipc.new_stream(file, first.schema) as writer:
             for batch in chain([first], rest):
                 writer.write_table(batch, max_chunksize=BATCH_ROWS)
-        if path.stat().st_size >= LARGE_BYTES:
-            from datasets.table import MemoryMappedTable
-
-            return MemoryMappedTable.from_file(str(path)).table
         with pa.memory_map(str(path)) as mapped:
             return pa.ipc.open_stream(mapped).read_all()
     finally:

@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from kohate_core.corpus import DataSettings, Texts, limits, read_labels, read_table, store
+from kohate_core.corpus import DataSettings, Texts, limits, read_labels, read_table
 from kohate_core.errors import KohateError
 
 DEFAULT = DataSettings()
@@ -115,9 +115,7 @@ def test_wrong_paths(tmp_path):
     assert read_table(tmp_path / "a.dat", DataSettings(input_format="csv")).columns == ["text", "label"]
 
 
-@pytest.mark.parametrize("large_bytes", [0, store.LARGE_BYTES])
-def test_texts_act_as_a_list_and_stay_out_of_memory(monkeypatch, large_bytes):
-    monkeypatch.setattr(store, "LARGE_BYTES", large_bytes)
+def test_texts_act_as_a_list_and_stay_out_of_memory():
     plain = [f"댓글 {index}" for index in range(9000)]
     before = pa.total_allocated_bytes()
     texts = read_table(plain, DEFAULT).texts
