@@ -37,6 +37,10 @@ def predict(
     explain: Annotated[bool, Option("--explain", help="Add `spans`: what caused each flag.")] = False,
     mask: Annotated[bool, Option("--mask", help="Add `masked`: the text with those spans starred.")] = False,
     rules: RulesFile = None,
+    categories: Annotated[
+        bool,
+        Option("--categories", help="Add `categories` and `targets`: the kind of abuse, and its subject."),
+    ] = False,
     precision: Annotated[
         Literal["auto", "bf16", "fp32"], Option(help="A PLM's numbers. auto may take int8; fp32 is exact.")
     ] = "auto",
@@ -49,14 +53,18 @@ def predict(
         if overwrite or any(value not in (None, {}) for value in options.values()):
             raise KohateError(
                 f"There is no file {source}. "
-                "One comment takes only --explain, --mask, --rules and --precision."
+                "One comment takes only --explain, --mask, --rules, --categories and --precision."
             )
         # Under an ASCII locale, Python hands over the bytes of a Korean argument undecoded.
         source = source.encode(errors="surrogateescape").decode(errors="replace")
         classifier = kohate.Classifier.load(model, precision)
+        if categories:
+            from kohate.commands.predict import require_categories
+
+            require_categories(classifier)
         can_explain = classifier.space.clean is not None
         (answer,) = classifier.predict(source, explain=explain or can_explain, mask=mask, rules=rules)
-        _show(source, answer)
+        _show(source, answer, categories)
         return
     result = kohate.predict(
         model,
@@ -65,6 +73,7 @@ def predict(
         explain=explain,
         mask=mask,
         rules=rules,
+        categories=categories,
         precision=precision,
         overwrite=overwrite,
         **options,
@@ -73,7 +82,7 @@ def predict(
     say(f"Read and wrote {result['rows']:,} rows: {counted(result['labels'])}{actions}.", aside=True)
 
 
-def _show(comment: str, answer: Prediction) -> None:
+def _show(comment: str, answer: Prediction, categories: bool) -> None:
     from rich.console import Console
     from rich.text import Text
 
@@ -84,7 +93,9 @@ def _show(comment: str, answer: Prediction) -> None:
     Console(highlight=False, soft_wrap=True).print(line)
     labels = answer.label if isinstance(answer.label, str) else ", ".join(answer.label) or "no label"
     say(f"prediction: {labels}")
-    say(f"scores: {', '.join(f'{name} {score:.3f}' for name, score in answer.scores.items())}")
+    row = answer.as_row(categories)
+    for title in filter(row.__contains__, ("scores", "categories", "targets")):
+        say(f"{title}: {', '.join(f'{name} {score:.3f}' for name, score in row[title].items())}")
     if answer.action:
         say(f"action: {answer.action}")
     for phrase, action in dict.fromkeys((match.phrase, match.action) for match in answer.rules or ()):

@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import nullcontext
 from functools import cache
 from pathlib import Path
 from typing import Any, Unpack
@@ -14,10 +15,11 @@ from augment.edits import Edit, splice
 from augment.views import ViewMaker
 from classifier.folder import model_folder
 from kohate.augmenter import CHUNK_ROWS, load_judge
-from kohate.config import Config, Options, migrated_identity, recipe_file, resolve
+from kohate.config import Config, Options, recipe_file, resolve
 from kohate.data.inputs import one_table
 from kohate_core.batching import spans
-from kohate_core.corpus import Source, Table, add_columns, check_output, has_labels, read_labels, write_table
+from kohate_core.corpus import Source, Table, add_columns, has_labels, read_labels, write_table
+from kohate_core.corpus.writing import output_format
 from kohate_core.encoders.hub import STARTER, locate, model_identity
 from kohate_core.encoders.tokens import check_tokenizer
 from kohate_core.errors import KohateError
@@ -25,9 +27,8 @@ from kohate_core.labels import Labelled
 from kohate_core.runtime.progress import log, progress_bar
 from kohate_core.runtime.ranks import gather, on_first_rank, rank, world_size
 from kohate_core.storage.atomic import write_text
-from kohate_core.storage.inputs import refuse_inputs
-from kohate_core.storage.parts import PartedOutput, parted_output
-from kohate_core.storage.stage import digest_path
+from kohate_core.storage.single_file import STANDARD_OUTPUT, output_file
+from kohate_core.storage.stage import Stage, Workspace, digest_path
 
 EDITS = pa.list_(
     pa.struct([("start", pa.int64()), ("end", pa.int64()), ("old", pa.string()), ("new", pa.string())])
@@ -58,16 +59,15 @@ def augment(
         protect: words that are never edited.
         judge: a classifier. A view whose predicted label differs from its source's is refused.
         report: a web page to write as well, which shows the edits.
-        overwrite: replace an existing `out`.
+        overwrite: replace `out` and `report`, unless they were edited since `augment` wrote them.
         options: `settings`, `recipe`, `seed` and the others that every command takes. See `Options`.
     """
     flags = {"augment.views": views, "augment.rate": rate, "augment.protect": protect}
     config = resolve(options, flags, uses=("seed", "data", "augment"))
     out, report = Path(out), Path(report) if report else None
     judge_folder = judge and model_folder(judge)
-    inputs = [source, model, judge_folder, recipe_file(options)]
-    check_output(out, inputs, overwrite=True)
-    refuse_inputs([report] if report else [], inputs)
+    inputs = [[source], model, judge_folder, recipe_file(options)]
+    output_format(out, config.data)
     if report and report.suffix not in (".html", ".htm"):
         raise KohateError(f"--report writes a web page, so {report} should end in .html.")
     if world_size() > 1 and isinstance(source, str) and source == "-":
@@ -82,19 +82,23 @@ def augment(
         "judge": judge_folder and digest_path(judge_folder),
         "report": report,
     }
-    with parted_output(out, identity, migrated_identity) as output:
-        if not on_first_rank(lambda: output.begin(inputs, overwrite)):
-            return output.result()
-        if report and report.exists() and not overwrite and not any(output.parts.glob("*.json")):
-            raise KohateError(f"{report} exists. Pass --overwrite to replace it, or choose another --report.")
-        job = _Job(table, labelled, config, output, model, judge)
-        own = list(range(rank(), len(job.chunks), world_size()))
-        # Standard output gets each part as soon as it is made.
-        if world_size() > 1 or str(out) != "-":
-            for number in progress_bar(own, label="augment", unit=f"×{CHUNK_ROWS} rows"):
-                job.views_of(number)
-        gather(None)
-        return on_first_rank(lambda: job.assemble(report))
+
+    def produce(space: Workspace) -> dict[str, Any]:
+        job = _Job(table, labelled, config, space.work, model, judge)
+        is_resumed = any(space.work.glob("*.json"))
+        if is_resumed:
+            log.info("Going on from the finished parts of %s.", out)
+        page = output_file(report, "augment", overwrite or is_resumed, inputs) if report else nullcontext()
+        with page as page_draft:
+            # Standard output gets each part as soon as it is made.
+            if world_size() > 1 or str(out) != STANDARD_OUTPUT:
+                own = range(rank(), len(job.chunks), world_size())
+                for number in progress_bar(own, label="augment", unit=f"×{CHUNK_ROWS} rows"):
+                    job.views_of(number)
+            gather(None)
+            return on_first_rank(lambda: job.assemble(space.draft / out.name, page_draft))
+
+    return Stage("augment", identity, produce).write_file(out, overwrite, inputs)
 
 
 class _Job:
@@ -103,11 +107,11 @@ class _Job:
         table: Table,
         labelled: Labelled | None,
         config: Config,
-        output: PartedOutput,
+        parts: Path,
         model: str | Path,
         judge: str | Path | None,
     ) -> None:
-        self.table, self.labelled, self.config, self.output = table, labelled, config, output
+        self.table, self.labelled, self.config, self.parts = table, labelled, config, parts
         # Chunks are the same for any number of ranks, so the result is too.
         self.chunks = spans(len(table), CHUNK_ROWS) or [(0, 0)]
         self.judge = load_judge(judge)
@@ -125,7 +129,7 @@ class _Job:
 
     def views_of(self, number: int) -> dict[str, Any]:
         """A chunk's edits, `[row][view][edit]`, and its rejections."""
-        path, (start, stop) = self.output.part(number), self.chunks[number]
+        path, (start, stop) = self.parts / f"{number:07d}.json", self.chunks[number]
         if not path.exists():
             views, rejections = self.maker().make(self.table.texts[start:stop], self._targets(start, stop))
             edits = [[view.edits for view in row] for row in views]
@@ -155,9 +159,8 @@ class _Job:
                 },
             )
 
-    def assemble(self, report: Path | None) -> dict[str, Any]:
-        self.output.assembling()
-        write_table(self.output.out, self._batches(), self.config.data)
+    def assemble(self, out: Path, report: Path | None) -> dict[str, Any]:
+        write_table(out, self._batches(), self.config.data)
         result = {
             "rows": len(self.table),
             **{name: self.counts[name] for name in ("views", "changed", "edits")},
@@ -167,8 +170,7 @@ class _Job:
         if report:
             from kohate.report.augmentation import write_augmentation_report
 
-            log.info("Writing %s.", report)
             result |= write_augmentation_report(
                 report, result, self.table, self.labelled, self.edits_of, self.config
             )
-        return self.output.finish(result)
+        return result

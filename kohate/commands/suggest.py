@@ -6,19 +6,22 @@ from pathlib import Path
 from typing import Any, Unpack
 
 import numpy as np
+import pyarrow as pa
 
 from classifier.model import Classifier
 from classifier.review import chances, doubtful_labels, most_useful
-from kohate.config import Options, resolve
+from kohate.config import Config, Options, resolve
 from kohate.data.inputs import Files, Sources, listed, texts_of
 from kohate.data.sampling import Sample, is_labelled, sample_comments
 from kohate.data.worksheet import Place, worksheet
-from kohate_core.corpus import DataSettings, Source, Table, check_output, read_labels, write_table
+from kohate_core.corpus import DataSettings, Source, Table, read_labels, write_table
 from kohate_core.corpus.cleaning import BLANK, fingerprint
+from kohate_core.corpus.writing import output_format
 from kohate_core.errors import KohateError
 from kohate_core.labels import Labelled, LabelSpace
 from kohate_core.runtime.progress import log
-from kohate_core.storage.inputs import refuse_inputs
+from kohate_core.runtime.ranks import on_first_rank
+from kohate_core.storage.single_file import output_file
 
 SCORED_ROWS = 100_000
 SCORED_ROWS_OF_AN_ENCODER = 20_000
@@ -45,17 +48,33 @@ def suggest(
         unlabeled: raw comments to choose from.
         test: comments that must not be suggested.
         count: how many comments to suggest.
-        overwrite: replace `out`.
+        overwrite: replace `out`, unless it was edited since `suggest` wrote it.
         options: `settings`, `recipe`, `seed` and the others that every command takes. See `Options`.
     """
     config = resolve(options, uses=("data", "seed"))
     if count < 0:
         raise KohateError(f"The count of comments to suggest is {count}. Give 0 or more.")
     classifier = Classifier.open(model)
-    if out is not None:
-        check_output(out, [train, *listed(unlabeled), *listed(test)], overwrite)
-        refuse_inputs([Path(out)], [classifier.folder, options.get("recipe")])
-    files = Files.read(config.data, train, unlabeled, None, test)
+
+    def make() -> tuple[pa.Table, dict[str, int]]:
+        return _suggestions(classifier, Files.read(config.data, train, unlabeled, None, test), count, config)
+
+    if out is None:
+        import pandas
+
+        # Through Python objects, since pandas would turn whole numbers beside a blank into floats.
+        return pandas.DataFrame(make()[0].to_pydict(), dtype=object)
+    output_format(out, config.data)
+    inputs = [[train, *listed(unlabeled), *listed(test)], classifier.folder, options.get("recipe")]
+    with output_file(out, "suggest", overwrite, inputs) as draft:
+        rows, counts = make()
+        on_first_rank(lambda: write_table(draft, [rows], config.data))
+    return counts
+
+
+def _suggestions(
+    classifier: Classifier, files: Files, count: int, config: Config
+) -> tuple[pa.Table, dict[str, int]]:
     tables = [files.train, *files.unlabeled]
     labelled = _labelled_rows(files.train, config.data, classifier.space)
 
@@ -67,14 +86,8 @@ def suggest(
     checks = _to_check(classifier, labelled)
 
     rows = worksheet(tables, labelled, fresh, checks, config.data)
-    if out is None:
-        import pandas
-
-        # Through Python objects, since pandas would turn whole numbers beside a blank into floats.
-        return pandas.DataFrame(rows.to_pydict(), dtype=object)
-    write_table(out, [rows], config.data)
     others = len(rows) - len(fresh) - len(checks)
-    return {"rows to label": len(fresh), "labels to check": len(checks), "other rows": others}
+    return rows, {"rows to label": len(fresh), "labels to check": len(checks), "other rows": others}
 
 
 def _labelled_rows(table: Table, settings: DataSettings, space: LabelSpace) -> Labelled:

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from kohate_core.corpus.reading import Source, read_table
     from kohate_core.corpus.table import Table, add_columns
     from kohate_core.corpus.texts import Texts
-    from kohate_core.corpus.writing import check_output, write_table
+    from kohate_core.corpus.writing import write_table
 
 __all__ = [
     "DataSettings",
@@ -19,7 +19,6 @@ __all__ = [
     "Table",
     "Texts",
     "add_columns",
-    "check_output",
     "clean_texts",
     "deduplicate",
     "has_labels",
@@ -33,7 +32,6 @@ _HOMES = {
     "Table": ".table",
     "Texts": ".texts",
     "add_columns": ".table",
-    "check_output": ".writing",
     "clean_texts": ".cleaning",
     "deduplicate": ".cleaning",
     "has_labels": ".labelling",

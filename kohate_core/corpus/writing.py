@@ -3,7 +3,6 @@
 import csv
 import gzip
 import io
-import os
 import sys
 from collections.abc import Callable, Iterable
 from functools import partial
@@ -21,26 +20,6 @@ from kohate_core.corpus.store import BATCH_ROWS
 from kohate_core.corpus.workbook import write_workbook
 from kohate_core.errors import KohateError
 from kohate_core.storage.atomic import atomic
-from kohate_core.storage.inputs import refuse_inputs
-
-
-def check_output(out: Path | str, inputs: Iterable[object], overwrite: bool) -> None:
-    """Refuse, before any work, an output that cannot be written or that would destroy something."""
-    if str(out) == "-":
-        return
-    path = Path(out)
-    _output_format(path)
-    folder = next(parent for parent in path.absolute().parents if parent.exists())
-    if not folder.is_dir() or not os.access(folder, os.W_OK):
-        raise KohateError(f"Cannot write {out}: {folder} is not a writable folder. Choose another --out.")
-    if not path.exists():
-        return
-    if path.is_dir():
-        raise KohateError(f"{out} is a folder. Give --out the name of a file.")
-    # A list among the inputs is comments in memory, and not names of files.
-    refuse_inputs([path], [each for each in inputs if not isinstance(each, list | tuple)])
-    if not overwrite:
-        raise KohateError(f"{out} exists. Pass --overwrite to replace it, or choose another --out.")
 
 
 def write_table(out: Path | str, batches: Iterable[pa.Table], settings: DataSettings) -> None:
@@ -48,13 +27,13 @@ def write_table(out: Path | str, batches: Iterable[pa.Table], settings: DataSett
     pieces = (
         batch.slice(start, BATCH_ROWS) for batch in batches for start in range(0, len(batch) or 1, BATCH_ROWS)
     )
+    write = _WRITERS[output_format(out, settings)]
     if str(out) == "-":
         sys.stdout.flush()
-        _WRITERS[settings.output_format](sys.stdout.buffer, pieces)
+        write(sys.stdout.buffer, pieces)
         sys.stdout.buffer.flush()
         return
     path = Path(out)
-    write = _WRITERS[_output_format(path)]
     with atomic(path) as draft, draft.open("wb") as stream:
         if path.suffix.lower() == ".gz":
             # No name and no date in the header, so that equal rows give equal bytes.
@@ -64,11 +43,14 @@ def write_table(out: Path | str, batches: Iterable[pa.Table], settings: DataSett
             write(stream, pieces)
 
 
-def _output_format(path: Path) -> Format:
-    if (kind := format_of(path)) in FORMATS:
+def output_format(out: Path | str, settings: DataSettings) -> Format:
+    """Commands ask before any work, so that a name which cannot be written is refused early."""
+    if str(out) == "-":
+        return settings.output_format
+    if (kind := format_of(Path(out))) in FORMATS:
         return cast(Format, kind)
     raise KohateError(
-        f"Cannot tell which format to write {path} in. End its name with one of {extensions(FORMATS)}."
+        f"Cannot tell which format to write {out} in. End its name with one of {extensions(FORMATS)}."
     )
 
 

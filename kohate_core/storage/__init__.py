@@ -1,1 +1,1 @@
-"""What is kept on disk: atomic writes, digests, stage folders and bundled files."""
+"""What is kept on disk: commands' outputs and their records, atomic writes, digests and bundled files."""

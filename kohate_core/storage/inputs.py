@@ -12,7 +12,7 @@ def input_paths(inputs: Iterable[object]) -> list[Path]:
     """The files and folders among `inputs`, with links followed.
 
     Each input is a path, a table that was read from one, or a list of those. Anything else, such as
-    None, a hub name or rows in memory, is passed over.
+    None, a hub name, rows in memory or a list within a list, is passed over.
     """
     sources = (each for given in inputs for each in (given if isinstance(given, list | tuple) else [given]))
     names = (each if isinstance(each, str | os.PathLike) else getattr(each, "name", None) for each in sources)

@@ -1,45 +1,39 @@
-"""An output folder that is locked, resumable, and never mixed with the results of other inputs."""
+"""A step whose output is locked, resumable, and never mixed with the results of other inputs."""
 
+import tempfile
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
 from kohate_core.errors import KohateError
+from kohate_core.runtime.progress import log
 from kohate_core.runtime.ranks import on_first_rank
+from kohate_core.settings import flatten
+from kohate_core.storage.atomic import remove
 from kohate_core.storage.digests import PRIVATE, code_digest, digest, digest_path
-from kohate_core.storage.folder import COMMANDS, Caller, Folder, Workspace, differences
+from kohate_core.storage.folder import COMMANDS, OutputFolder, as_stored, first_few
 from kohate_core.storage.inputs import input_paths
+from kohate_core.storage.record import Record
+from kohate_core.storage.single_file import STANDARD_OUTPUT, OutputFile
 
-__all__ = ["PRIVATE", "Stage", "Workspace", "differences", "digest", "digest_path", "exclusive"]
+__all__ = ["PRIVATE", "Stage", "Workspace", "digest", "digest_path"]
 
-Migration = Callable[[dict[str, Any]], dict[str, Any]]
-_running: ContextVar[Caller | None] = ContextVar("running", default=None)
+# The commands that keep the model which they replace, and its place in their output.
+MODEL_PLACES = {"run": "model", "train": "."}
+_outer: ContextVar[OutputFolder | None] = ContextVar("outer", default=None)
 
 
-@contextmanager
-def exclusive(lock_file: Path, what: Path) -> Iterator[None]:
-    """Hold a lock that the system frees if the process dies."""
-    lock = FileLock(lock_file, timeout=0)
-
-    def acquire() -> None:
-        try:
-            lock.acquire()
-        except Timeout:
-            raise KohateError(
-                f"Another kohate process is writing {what}. Wait for it, or choose another --out."
-            ) from None
-
-    on_first_rank(acquire)
-    try:
-        yield
-    finally:
-        lock.release()
+@dataclass(frozen=True)
+class Workspace:
+    draft: Path
+    """What the stage writes here is moved into the output folder once the stage has finished."""
+    work: Path
+    """Checkpoints. They outlive a crash, and are removed at the end."""
+    logs: Path
+    """Where trackers write."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +43,7 @@ class Stage:
     """All that the result depends on, besides kohate itself."""
     produce: Callable[[Workspace], dict[str, Any]]
     """Every rank calls it. Stages that it runs belong to this one's command, and spare its inputs."""
-    migrate: Migration = dict
+    migrate: Callable[[dict[str, Any]], dict[str, Any]] = dict
     """Turns an identity that an earlier release stored into today's terms."""
     always_runs: bool = False
     """For a stage that only gathers the results of others, as a study does, and so is never up to date."""
@@ -61,18 +55,96 @@ class Stage:
         never lets it touch one of `inputs` (see `input_paths`), or a file that someone else wrote or
         changed. An earlier result stays in place until the new one is complete.
         """
-        outer = _running.get() or Caller(COMMANDS.get(self.name, self.name), [], {code_digest()})
-        caller = Caller(outer.command, outer.inputs + input_paths(inputs), outer.codes)
-        folder = Folder(self, out, caller, overwrite)
-        on_first_rank(folder.check_before_locking)
-        with exclusive(out / PRIVATE / "lock", out):
-            result, codes = on_first_rank(folder.begin)
-            if result is not None:
+        if outer := _outer.get():
+            return self._fill(OutputFolder(out, outer.command, outer.inputs + input_paths(inputs)), overwrite)
+        command = COMMANDS.get(self.name, self.name)
+        return self._fill(
+            OutputFolder(out, command, input_paths(inputs), MODEL_PLACES.get(command)), overwrite
+        )
+
+    def write_file(self, out: Path, overwrite: bool, inputs: Iterable[object] = ()) -> dict[str, Any]:
+        """As `run`, where the result is the one file `draft / out.name`. Standard output cannot resume."""
+        if str(out) != STANDARD_OUTPUT:
+            return self._fill(OutputFile(out, self.name, input_paths(inputs)), overwrite)
+        with tempfile.TemporaryDirectory(prefix="kohate-") as own:
+            shared = Path(on_first_rank(lambda: own))
+            return self.produce(Workspace(Path(), shared, shared))
+
+    def _fill(self, output: OutputFolder, overwrite: bool) -> dict[str, Any]:
+        # A folder that is refused should not gain a lock file.
+        on_first_rank(lambda: None if output.private.is_dir() else self._check(output, overwrite))
+        with output.locked():
+            if (result := on_first_rank(lambda: self._begin(output, overwrite))) is not None:
                 return result
-            started, token = time.monotonic(), _running.set(Caller(caller.command, caller.inputs, codes))
+            started, token = time.monotonic(), _outer.set(output)
             try:
-                produced = self.produce(folder.space)
+                produced = self.produce(Workspace(output.draft, output.work, output.logs))
             finally:
-                _running.reset(token)
+                _outer.reset(token)
             seconds = round(time.monotonic() - started, 1)
-            return on_first_rank(lambda: folder.finish({**produced, "seconds": seconds}))
+            return on_first_rank(lambda: self._finish(output, {**produced, "seconds": seconds}))
+
+    def _begin(self, output: OutputFolder, overwrite: bool) -> dict[str, Any] | None:
+        """The result, if there is nothing to produce."""
+        finished = output.record()
+        found = output.survey() if self._is_current(finished) else None
+        if finished and found and not found.missing:
+            output.warn_of_changes(found.changed)
+            log.info("%s is up to date.", output.path)
+            return finished.result
+        self._check(output, overwrite)
+        if found:
+            log.info("Writing %s again.", output.paths(found.missing))
+        started, drafted = Record.read(output.started), Record.read(output.drafted)
+        if not started or self._differences(started):
+            remove(output.work)
+            Record(self._stored_identity(), output.command, code_digest()).write(output.started)
+        if drafted and self._is_current(drafted) and output.draft_digests() == drafted.digests:
+            output.publish(keep_changes=self._is_current(finished))
+            return drafted.result
+        output.new_draft()
+        output.work.mkdir(exist_ok=True)
+        return None
+
+    def _finish(self, output: OutputFolder, result: dict[str, Any]) -> dict[str, Any]:
+        output.finish_draft(Record(self._stored_identity(), code=code_digest(), result=result))
+        output.publish(keep_changes=self._is_current(output.record()))
+        return result
+
+    def _check(self, output: OutputFolder, overwrite: bool) -> None:
+        """Refuse, before any work, an output that this stage may not write."""
+        finished, started = output.record(), Record.read(output.started)
+        output.check(keep_changes=self._is_current(finished))
+        if has_checkpoints := any(output.work.glob("*")):
+            output.refuse_other_command(started or Record())
+        if overwrite or (started and not self._differences(started)):
+            return
+        # A start that failed before it saved anything leaves nothing to protect.
+        if not output.is_occupied() and not has_checkpoints:
+            return
+        record = started if has_checkpoints else finished or started
+        if record is None:
+            cause = "is not empty" if output.path.is_dir() else "exists"
+        elif changed := self._differences(record):
+            cause = f"holds work from other data or settings ({first_few(changed)})"
+        elif record.code != code_digest():
+            cause = "was made by another version of kohate's code or bundled data"
+        else:
+            return
+        raise KohateError(f"{output.path} {cause}. Choose another --out, or pass --overwrite.")
+
+    def _stored_identity(self) -> dict[str, Any]:
+        return as_stored({"stage": self.name, **self.identity})
+
+    def _differences(self, record: Record) -> list[str]:
+        if record.identity.get("stage") != self.name:
+            return ["stage"]
+        if record.identity == self._stored_identity():
+            return []
+        old, new = flatten(as_stored(self.migrate(dict(record.identity)))), flatten(self._stored_identity())
+        return sorted(key for key in old.keys() | new.keys() if old.get(key) != new.get(key))
+
+    def _is_current(self, record: Record | None) -> bool:
+        if record is None or self.always_runs:
+            return False
+        return record.code == code_digest() and not self._differences(record)

@@ -176,6 +176,20 @@ def test_a_single_file_is_replaced_on_request_unless_it_is_read(tmp_path, traine
         write(out)
     write(out, overwrite=True)
     assert len(read_csv(out)) >= len(read_csv(other_rows)) and snapshot(inputs) == before
+    assert (tmp_path / "out.csv.bak").read_text() == "mine"
+    out.write_bytes(edited := out.read_bytes() + "내가 단 라벨,bad".encode())
+    with pytest.raises(KohateError, match="Changed since"):
+        write(out, overwrite=True, **{"views": 3} if name == "augment" else {})
+    assert out.read_bytes() == edited
+
+
+@pytest.mark.parametrize("name", ["run", "train"])
+def test_a_replaced_model_still_loads_with_its_scores(tmp_path, call, finished, other_rows, name):
+    old = kohate.Classifier.load(out := finished(name, tmp_path))
+    settings = LINEAR | (NO_CHECKS if name == "run" else {})
+    getattr(kohate, name)(other_rows, out, recipe="offline", settings=settings, overwrite=True)
+    assert kohate.Classifier.load(out / "previous").version == old.version
+    assert kohate.Classifier.load(out).version != old.version
 
 
 def test_a_run_of_an_earlier_release_is_replaced_on_request_and_none_of_it_is_lost(tmp_path, call):
@@ -187,4 +201,5 @@ def test_a_run_of_an_earlier_release_is_replaced_on_request_and_none_of_it_is_lo
         call("run", out)
     call("run", out, overwrite=True)
     assert kohate.Classifier.load(out / "model").kind == "linear" and snapshot(notes) == notes
+    assert kohate.Classifier.load(out / "previous").version == kohate.Classifier.load(stored).version
     assert old <= {path.read_bytes() for path in out.rglob("*") if path.is_file()}

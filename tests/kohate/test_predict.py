@@ -5,8 +5,10 @@ import json
 import os
 import pickle
 import shutil
+import signal
 import subprocess
 import sys
+import time
 import tomllib
 from pathlib import Path
 
@@ -17,7 +19,8 @@ import pytest
 import kohate
 from classifier.decisions.policy import Policy
 from classifier.model import save_seen
-from kohate import Classifier, KohateError
+from kohate import Classifier, KohateError, parallel
+from tests.kohate import scripted
 from tests.tiny_filter import tiny_filter
 
 ROOT = Path(__file__).parent.parent.parent
@@ -51,6 +54,61 @@ def test_a_file_gets_the_answers_that_python_gets(model, rules, tmp_path, cli, e
     assert rows == [{"text": text, **each.as_row()} for text, each in zip(TEXTS, answers, strict=True)]
     assert [row["masked"] for row in rows] == ["오늘 날씨가 좋네요", "너 ****", "** 경기"]
     assert rows[2]["rules"] == [{"phrase": "쿵쾅", "action": "block", "start": 0, "end": 2}]
+
+
+@pytest.mark.parametrize("ending", ["csv", "xlsx"])
+def test_a_spreadsheet_can_be_sorted_by_a_category(tmp_path, ending):
+    model, out = scripted.Categorised.load(scripted.STORED), tmp_path / f"out.{ending}"
+    kohate.predict(model, ["gender 3", "threat 3", "-3"], out, categories=True)
+    rows = pd.read_csv(out) if ending == "csv" else pd.read_excel(out, engine="openpyxl")
+    assert rows.sort_values("categories.threat")["text"].iloc[-1] == "threat 3"
+    assert rows["targets.gender"].idxmax() == 0 and rows["scores.bad"].idxmin() == 2
+
+
+def test_a_file_has_categories_on_request_and_a_frame_always(tmp_path):
+    model, out = scripted.Categorised.load(scripted.STORED), tmp_path / "out.jsonl"
+    (answer,) = model.predict("threat 3")
+    for asked in (False, True):
+        kohate.predict(model, ["threat 3"], out, categories=asked, overwrite=True)
+        assert json.loads(out.read_bytes()) == {"text": "threat 3", **answer.as_row(asked)}
+    assert kohate.predict(model, ["threat 3"])["categories"][0] == answer.categories
+
+
+def test_one_comment_shows_its_categories_on_request(cli, monkeypatch):
+    monkeypatch.setattr(kohate, "Classifier", scripted.Categorised)
+    assert "categories" not in cli("predict", scripted.STORED, "threat -3")[1]
+    printed = cli("predict", scripted.STORED, "threat -3", "--categories")[1]
+    assert "\ncategories: profanity 0.0" in printed and "\ntargets: gender" in printed
+
+
+def test_a_model_with_no_categories_says_so(model, rules, tmp_path, cli):
+    for arguments in (["댓글"], [rules, "--out", tmp_path / "out.csv"]):
+        code, printed, error = cli("predict", model.folder, *arguments, "--categories")
+        assert (code, printed) == (2, "") and "has no categories" in error
+    assert list(tmp_path.iterdir()) == [rules]
+
+
+def test_sigterm_leaves_no_draft(model, tmp_path):
+    command = [sys.executable, "-m", "kohate", "predict", model.folder, "-", "--out", tmp_path / "out.csv"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, cwd=ROOT) as process:
+        while not any(tmp_path.glob(".out.csv.kohate/draft")) and process.poll() is None:
+            time.sleep(0.02)
+        process.terminate()
+        assert process.wait(30) == 128 + signal.SIGTERM
+    assert not any(tmp_path.iterdir())
+
+
+def test_several_processes_give_the_rows_of_one(model, rules, tmp_path, monkeypatch):
+    changed = Classifier.load(model.folder)
+    changed.policy = Policy(review_threshold=1e-9)
+    texts = [f"{text} {number}" for number in range(40) for text in TEXTS]
+    kohate.predict(changed, texts, tmp_path / "one.jsonl", rules=rules, mask=True)
+    monkeypatch.setattr("kohate.commands.predict.CHUNK_ROWS", 7)
+    monkeypatch.setattr(parallel, "LEAST_SECONDS", 0)
+    monkeypatch.setattr(parallel, "_processes", lambda model: 2)
+    kohate.predict(changed, texts, tmp_path / "two.jsonl", rules=rules, mask=True)
+    assert (tmp_path / "two.jsonl").read_bytes() == (tmp_path / "one.jsonl").read_bytes()
+    assert len(set(parallel.map_chunks(lambda *_: os.getpid(), model, texts, 7))) == 2
 
 
 def test_the_rules_file_is_never_overwritten(model, rules):

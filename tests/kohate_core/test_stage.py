@@ -2,6 +2,7 @@ import json
 import os
 import shutil
 import tempfile
+import threading
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -11,10 +12,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kohate import KohateError
-from kohate_core.storage import digests, folder, parts, stage
+from kohate_core.storage import digests, record, stage
 from kohate_core.storage.digests import code_digest, digest_path
 from kohate_core.storage.inputs import refuse_inputs
-from kohate_core.storage.parts import parted_output
+from kohate_core.storage.record import read_whole
+from kohate_core.storage.single_file import output_file
 from kohate_core.storage.stage import Stage
 
 NESTED = ("model/kohate.json", "model/weights", "report.html")
@@ -55,8 +57,7 @@ def visible(out):
 @pytest.fixture
 def upgrade(monkeypatch):
     def change_the_code():
-        for module in (folder, parts, stage):
-            monkeypatch.setattr(module, "code_digest", lambda: "newer")
+        monkeypatch.setattr(stage, "code_digest", lambda: "newer")
 
     return change_the_code
 
@@ -102,8 +103,9 @@ def test_a_repeat_restores_what_is_missing_and_keeps_what_was_added_or_changed(t
         writing("b", *NESTED, fail=True).run(tmp_path, overwrite=True)
 
 
-def test_only_the_same_command_replaces_a_result(tmp_path):
-    writing("a", command="linear").run(tmp_path / "mlm", overwrite=False)
+@pytest.mark.parametrize("kind", ["linear", "teacher"])
+def test_only_the_same_command_replaces_a_result(tmp_path, kind):
+    writing("a", command=kind).run(tmp_path / "mlm", overwrite=False)
     writing("b", command="textcnn").run(tmp_path / "mlm", overwrite=True)
     with pytest.raises(KohateError, match="work of `kohate train`"):
         writing("c", command="evaluate").run(tmp_path / "mlm", overwrite=True)
@@ -222,13 +224,9 @@ def test_files_without_digests_are_set_aside_and_never_deleted(tmp_path):
     for name in (*NESTED, "model/NOTES.txt"):
         save(tmp_path / name, "old")
     record = {"identity": {"stage": "test", "text": "a"}, "files": ["model", "report.html"], "result": {}}
-    written = save(tmp_path / ".kohate/finished.json", json.dumps(record)).stat().st_mtime
+    save(tmp_path / ".kohate/finished.json", json.dumps(record))
     with pytest.raises(KohateError, match=r"another version of kohate.*--overwrite"):
         writing("a", *NESTED).run(tmp_path, overwrite=False)
-    os.utime(tmp_path / "report.html", (written + 60, written + 60))
-    with pytest.raises(KohateError, match=r"Changed since.*report\.html"):
-        writing("a", *NESTED).run(tmp_path, overwrite=True)
-    os.utime(tmp_path / "report.html", (written, written))
     writing("a", *NESTED).run(tmp_path, overwrite=True)
     assert visible(tmp_path) == dict.fromkeys(NESTED, "a") | {"model/NOTES.txt": "old"}
     (aside,) = tmp_path.glob(".kohate/replaced-*")
@@ -257,12 +255,11 @@ def test_what_other_code_finished_is_not_current(tmp_path, upgrade, always_runs)
         crashing.run(tmp_path, overwrite=True)
 
 
-def test_what_other_code_began_is_resumed_with_the_stages_that_it_finished(tmp_path, upgrade):
+def test_what_other_code_began_goes_on_from_its_checkpoint(tmp_path, upgrade):
     with pytest.raises(RuntimeError):
-        around(tmp_path, writing("a", command="mlm"), writing("a", fail=True)).run(tmp_path, False)
+        around(tmp_path, writing("a", fail=True)).run(tmp_path, False)
     upgrade()
-    result = around(tmp_path, writing("a", command="mlm", fail=True), writing("a")).run(tmp_path, False)
-    assert result["test"]["resumed"]
+    assert around(tmp_path, writing("a")).run(tmp_path, False)["test"]["resumed"]
 
 
 def test_a_stored_identity_is_migrated_before_it_is_compared(tmp_path):
@@ -275,25 +272,160 @@ def test_a_stored_identity_is_migrated_before_it_is_compared(tmp_path):
     assert migrated.run(tmp_path, overwrite=False)["resumed"]
 
 
-def assemble(out, overwrite=False, fail=False):
-    with parted_output(out, {"seed": 0}) as output:
-        if begun := output.begin([], overwrite):
-            output.assembling()
-            save(out, "views")
-            if fail:
-                raise KeyboardInterrupt
-            output.finish({})
-        return begun
+def test_a_replaced_file_keeps_its_permissions(tmp_path):
+    writing("a", *NESTED).run(tmp_path, overwrite=False)
+    (tmp_path / "report.html").chmod(0o600)
+    (tmp_path / "model").chmod(0o750)
+    writing("b", *NESTED).run(tmp_path, overwrite=True)
+    assert [(tmp_path / name).stat().st_mode & 0o777 for name in ("report.html", "model")] == [0o600, 0o750]
 
 
-def test_a_single_file_is_replaced_only_while_it_is_unchanged_or_on_request(tmp_path, upgrade):
-    out = tmp_path / "views.csv"
-    with pytest.raises(KeyboardInterrupt):
-        assemble(out, fail=True)
-    save(out, "mine")
+@pytest.mark.parametrize("command", ["run", "train"])
+def test_a_reader_gets_one_whole_model_while_it_is_replaced_again_and_again(tmp_path, command):
+    home = tmp_path / "model" if command == "run" else tmp_path
+    files = ["kohate.json", "weights", "teacher/kohate.json", "teacher/weights"]
+    names = [(home / name).relative_to(tmp_path).as_posix() for name in files]
+    writing("first", *names, command=command).run(tmp_path, False)
+    stages = [writing(str(number), *names, command=command) for number in range(30)]
+    writer = threading.Thread(target=lambda: [each.run(tmp_path, True) for each in stages])
+    writer.start()
+    seen = []
+    while writer.is_alive():
+        seen.append(read_whole(home, lambda: {(home / name).read_text() for name in files}))
+    assert {len(texts) for texts in seen} == {1} and len(set.union(*seen)) > 1
+
+
+def test_a_read_that_a_publication_overlaps_is_repeated(tmp_path):
+    writing("a", *NESTED).run(tmp_path, overwrite=False)
+
+    def read():
+        first = (tmp_path / "model/kohate.json").read_text()
+        writing("b", *NESTED).run(tmp_path, overwrite=True)
+        return first, (tmp_path / "model/weights").read_text()
+
+    assert read_whole(tmp_path / "model", read) == ("b", "b")
+
+
+def test_a_reader_does_not_wait_for_ever_on_a_command_that_was_killed(tmp_path, monkeypatch):
+    monkeypatch.setattr(record, "PUBLISHING_SECONDS", 0.05)
+    save(tmp_path / ".kohate/publishing.json", "{}")
+    with pytest.raises(FileNotFoundError):
+        read_whole(tmp_path, (tmp_path / "kohate.json").read_text)
+
+
+@pytest.mark.parametrize(("command", "home"), [("run", "model/"), ("train", "")])
+def test_the_replaced_model_is_kept_without_nesting_and_without_the_users_files(tmp_path, command, home):
+    def publish(text, **identity):
+        stage = writing(text, f"{home}kohate.json", f"{home}{text}.bin", command=command)
+        replace(stage, identity={"text": text, **identity}).run(tmp_path, overwrite=True)
+
+    publish("a")
+    assert not (tmp_path / "previous").exists()
+    save(tmp_path / home / "labels.csv", "mine")
+    publish("b")
+    save(tmp_path / "previous/notes.txt", "mine")
+    publish("c")
+    publish("c", report="another, of the same model")
+    assert visible(tmp_path / "previous") == {"kohate.json": "b", "b.bin": "b", "notes.txt": "mine"}
+    assert [path.name for path in digests.contents(tmp_path / home)] == ["c.bin", "kohate.json", "labels.csv"]
+    save(tmp_path / "previous/kohate.json", "edited")
+    before = visible(tmp_path)
+    with pytest.raises(KohateError, match=r"Changed since.*previous.kohate\.json"):
+        publish("d")
+    assert visible(tmp_path) == before
+
+
+def test_a_users_own_copy_named_previous_is_refused_before_any_work(tmp_path):
+    writing("a", *NESTED, command="run").run(tmp_path, overwrite=False)
+    shutil.copytree(tmp_path / "model", tmp_path / "previous")
+    with pytest.raises(KohateError, match=r"did not write: .*previous"):
+        writing("b", *NESTED, fail=True, command="run").run(tmp_path, overwrite=True)
+
+
+def write_file(out, text, overwrite=True, meanwhile=lambda: None, command="test"):
+    with output_file(out, command, overwrite, []) as draft:
+        draft.write_text(text)
+        meanwhile()
+
+
+def test_a_single_file_is_replaced_only_on_request_and_while_it_is_unchanged(tmp_path):
+    write_file(out := tmp_path / "out.csv", "a")
     with pytest.raises(KohateError, match="--overwrite"):
-        assemble(out)
-    assert assemble(out, overwrite=True) and not assemble(out)
+        write_file(out, "b", overwrite=False)
+    with pytest.raises(KohateError, match="work of `kohate test`"):
+        write_file(out, "b", command="other")
+    out.chmod(0o600)
+    write_file(out, "b")
+    assert visible(tmp_path) == {"out.csv": "b"} and out.stat().st_mode & 0o777 == 0o600
+    with pytest.raises(KohateError, match="did not write"):
+        write_file(out, "c", meanwhile=lambda: save(out, "mine"))
+    for overwrite in (False, True):
+        with pytest.raises(KohateError, match="Changed since"):
+            write_file(out, "c", overwrite)
+    assert visible(tmp_path) == {"out.csv": "mine"}
+
+
+def test_a_file_with_no_record_is_kept_beside_its_replacement(tmp_path):
+    save(tmp_path / "out.csv.bak", "older")
+    save(tmp_path / "out.csv", "mine").chmod(0o600)
+    save(tmp_path / "empty.csv", "")
+    for name in ("out.csv", "out.csv", "empty.csv"):
+        write_file(tmp_path / name, "a")
+    assert visible(tmp_path) == {
+        "out.csv": "a",
+        "out.csv.bak": "older",
+        "out.csv.bak2": "mine",
+        "empty.csv": "a",
+    }
+    assert (tmp_path / "out.csv").stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.parametrize("overwrite", [False, True])
+def test_a_file_that_appears_meanwhile_stays_and_a_second_writer_is_refused(tmp_path, overwrite):
+    out = tmp_path / "out.csv"
+    with pytest.raises(KohateError, match="Another kohate process"):
+        write_file(out, "a", overwrite, lambda: write_file(out, "b"))
+    with pytest.raises(KohateError, match="did not write"):
+        write_file(out, "a", overwrite, lambda: save(out, "mine"))
+    assert list(tmp_path.iterdir()) == [out] and out.read_text() == "mine"
+
+
+def test_a_file_cannot_be_written_at_a_folder_or_below_a_file(tmp_path):
+    (tmp_path / "folder.csv").mkdir()
+    for out, message in [
+        ("folder.csv", "is a folder"),
+        (save(tmp_path / "a", "") / "b.csv", "not a writable"),
+    ]:
+        with pytest.raises(KohateError, match=message):
+            write_file(tmp_path / out, "a")
+
+
+def test_a_stage_of_one_file_resumes_and_is_then_up_to_date(tmp_path, upgrade):
+    out = tmp_path / "result.txt"
+    with pytest.raises(RuntimeError):
+        writing("a", fail=True).write_file(out, overwrite=False)
+    with pytest.raises(KohateError, match="other data or settings"):
+        writing("b").write_file(out, overwrite=False)
+    assert writing("a").write_file(out, overwrite=False)["resumed"]
+    writing("a", fail=True).write_file(out, overwrite=False)
+    assert visible(tmp_path) == {"result.txt": "a"}
     upgrade()
     with pytest.raises(KohateError, match="another version of kohate"):
-        assemble(out)
+        writing("a").write_file(out, overwrite=False)
+
+
+@settings(max_examples=100, derandomize=True, deadline=None)
+@given(st.lists(st.sampled_from(["user", "delete", "plain", "overwrite"]), max_size=8))
+def test_no_series_of_commands_loses_what_a_user_put_in_a_single_file(steps):
+    with tempfile.TemporaryDirectory() as name:
+        out, mine = Path(name, "out.csv"), set()
+        for number, step in enumerate(steps):
+            if step in ("user", "delete"):
+                mine.discard(visible(out.parent).get(out.name))
+                out.unlink(missing_ok=True)
+            if step == "user":
+                mine.add(save(out, f"mine {number}").read_text())
+            elif step != "delete":
+                with suppress(KohateError):
+                    write_file(out, "result", step == "overwrite")
+            assert mine <= set(visible(out.parent).values())

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from kohate_core.corpus import DataSettings, add_columns, check_output, limits, read_table, write_table
+from kohate_core.corpus import DataSettings, add_columns, limits, read_table, write_table
 from kohate_core.corpus.files import FORMATS
 from kohate_core.errors import KohateError
 
@@ -103,21 +103,9 @@ def test_a_workbook_refuses_what_it_would_cut_off(tmp_path, monkeypatch):
         write_table(tmp_path / "a.xlsx", [pa.table({"text": ["가"] * 3})], DEFAULT)
 
 
-def test_outputs_are_checked_first(tmp_path, read):
-    table, path = read("a.csv", "text\n가\n"), tmp_path / "a.csv"
-    (tmp_path / "link.csv").symlink_to(path)
-    check_output("-", ["-"], overwrite=False)
-    check_output(tmp_path / "new" / "b.csv", [path], overwrite=False)
-    check_output(path, [["가"], "hf://me/set"], overwrite=True)
-    for out, inputs, overwrite, message in [
-        (path, [], False, "--overwrite"),
-        (path, [tmp_path / "link.csv"], True, "also an input"),
-        (path, [table], True, "also an input"),
-        (tmp_path / "b.json", [], True, r"\.jsonl"),
-        (path / "b.csv", [], True, "not a writable folder"),
-    ]:
-        with pytest.raises(KohateError, match=message):
-            check_output(out, inputs, overwrite)
+def test_a_format_that_cannot_be_written_is_refused(tmp_path):
+    with pytest.raises(KohateError, match=r"\.jsonl"):
+        write_table(tmp_path / "b.json", [], DEFAULT)
 
 
 def test_added_columns_displace_nothing():
