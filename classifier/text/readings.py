@@ -12,14 +12,17 @@ from kohate_core.hangul import nfc
 
 HANGUL = "가-힣ㄱ-ㅣ"
 # Between two syllables, laughter and tears are insertions like any other: 병ㅋ신.
-_GAP = re.compile(f"[^{HANGUL}]{{2,}}|[^{HANGUL} ]|(?<=[가-힣])[ㅋㅎㅠㅜㅡㅣ]++(?=[가-힣])")
-_NOT_PLAIN = re.compile(f"[^{HANGUL} ]|[가-힣][ㅋㅎㅠㅜㅡㅣ]++[가-힣]")
+_FILLERS = "ㅋㅎㅠㅜㅡㅣ"
+_GAP = re.compile(f"[^{HANGUL}]{{2,}}|[^{HANGUL} ]|(?<=[가-힣])[{_FILLERS}]++(?=[가-힣])")
+_NOT_PLAIN = re.compile(f"[^{HANGUL} ]|[가-힣][{_FILLERS}]++[가-힣]")
 _TWO_LETTERS = re.compile(f"[{HANGUL}]{{2}}")
 _FIELD_END = re.compile(r'[\t\r\n.!?…:|()\[\]{}<>"]')
 _PUNCTUATION = re.compile("[!-/:-@[-`{-~·・]")
 # Narrow and invisible spaces are left out, since they hide inside words.
 _SPACE = re.compile("[ \t\r\n\xa0\u3000]")
 _NUMBER = re.compile(r"(?<![^\s(\[])[0-9]{1,4}\Z")
+# How many characters `is_inside_word` reads on each side.
+NEARBY = 30
 
 
 def letters_alone(text: str) -> str:
@@ -30,6 +33,14 @@ def letters_alone(text: str) -> str:
     if not _NOT_PLAIN.search(text):
         return text
     return _GAP.sub(_in_place_of, unstyled(nfc(unescaped(text)))).strip()
+
+
+def is_inside_word(text: str, place: int) -> bool:
+    """Whether the second reading joins the Hangul before `place` to the Hangul from there on."""
+    left = text[max(0, place - NEARBY) : place].rstrip(_FILLERS)
+    right = text[place : place + NEARBY].lstrip(_FILLERS)
+    apart, together = (len(letters_alone(left + gap + right).split()) for gap in (" ", ""))
+    return together < apart
 
 
 def _in_place_of(gap: re.Match[str]) -> str:

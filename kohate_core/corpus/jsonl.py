@@ -65,8 +65,24 @@ def _column(values: list[Any], kind: pa.DataType | None) -> pa.Array:
     return pa.array(values, kind)
 
 
-def _batches(records: Records, source: str) -> Iterator[pa.Table]:
-    types = _column_types(records, source)
+def _with_nested(record: dict[str, Any], names: list[str]) -> dict[str, Any]:
+    """A dotted name, such as `message.body`, adds a nested field as a column of that name."""
+    for name in names:
+        value: Any = record
+        for key in name.split("."):
+            value = value.get(key) if isinstance(value, dict) else None
+        if value is not None and name not in record:
+            record = record | {name: value}
+    return record
+
+
+def _batches(stored: Records, file: InputFile) -> Iterator[pa.Table]:
+    dotted = [name for name in (file.settings.text_column or "", *file.settings.label_column) if "." in name]
+
+    def records() -> Iterator[dict[str, Any]]:
+        return (_with_nested(record, dotted) for record in stored())
+
+    types = _column_types(records, file.name)
     if types:
         yield pa.table({key: _column([], kind) for key, kind in types.items()})
         for batch in batched(records()):
@@ -76,7 +92,7 @@ def _batches(records: Records, source: str) -> Iterator[pa.Table]:
 
 
 def jsonl_batches(file: InputFile) -> Iterator[pa.Table]:
-    return _batches(partial(_records, file), file.name)
+    return _batches(partial(_records, file), file)
 
 
 def json_batches(file: InputFile) -> Iterator[pa.Table]:
@@ -101,4 +117,4 @@ def json_batches(file: InputFile) -> Iterator[pa.Table]:
     if not isinstance(value, list) or not all(isinstance(item, dict | str) for item in value):
         raise KohateError(f'{file.name} is not a list of comments. Write it as [{{"text": "..."}}, ...].')
     records = [item if isinstance(item, dict) else {"text": item} for item in value]
-    return _batches(lambda: records, file.name)
+    return _batches(lambda: records, file)
