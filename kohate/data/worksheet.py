@@ -10,8 +10,7 @@ import pyarrow.compute as pc
 from kohate_core.corpus import DataSettings, Table, add_columns
 from kohate_core.corpus.cells import column_text
 from kohate_core.corpus.columns import MissingColumnError, known_names
-from kohate_core.corpus.labelling import label_columns
-from kohate_core.corpus.to_do import (
+from kohate_core.corpus.labelling import (
     CHECK,
     DONE,
     EARLIER,
@@ -20,6 +19,7 @@ from kohate_core.corpus.to_do import (
     LABEL_FLAGS,
     LABEL_ONE,
     TO_DO,
+    label_columns,
     to_do_column,
 )
 from kohate_core.hangul import duplicate_key

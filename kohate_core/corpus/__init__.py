@@ -9,8 +9,7 @@ if TYPE_CHECKING:
     from kohate_core.corpus.cleaning import clean_texts, deduplicate
     from kohate_core.corpus.labelling import has_labels, read_labels
     from kohate_core.corpus.reading import Source, read_table
-    from kohate_core.corpus.table import Table, add_columns
-    from kohate_core.corpus.texts import Texts
+    from kohate_core.corpus.store import Table, Texts, add_columns
     from kohate_core.corpus.writing import write_table
 
 __all__ = [
@@ -29,9 +28,9 @@ __all__ = [
 
 _HOMES = {
     "Source": ".reading",
-    "Table": ".table",
-    "Texts": ".texts",
-    "add_columns": ".table",
+    "Table": ".store",
+    "Texts": ".store",
+    "add_columns": ".store",
     "clean_texts": ".cleaning",
     "deduplicate": ".cleaning",
     "has_labels": ".labelling",

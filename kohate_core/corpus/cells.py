@@ -1,5 +1,6 @@
 """Cells of any type as text: what flat formats hold, and what digests are taken of."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import xxhash
 from pydantic_core import to_json
+
+_RISKY = re.compile(r"('*)([=+\-@\t\r].*)", re.DOTALL)
+_NEGATIVE_NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?")
 
 
 def json_bytes(value: Any) -> bytes:
@@ -40,3 +44,27 @@ def column_digest(column: pa.ChunkedArray) -> str:
         content.update(b"".join(cells))
         lengths.update(np.fromiter(map(len, cells), "<i8").tobytes())
     return xxhash.xxh3_128_hexdigest(content.digest() + lengths.digest())
+
+
+def guard(cell: str) -> str:
+    """Add the apostrophe that stops a spreadsheet from running a CSV cell as a formula. `unguard` undoes it.
+
+    A text that already starts with apostrophes gets one more, so that reading can always take one off.
+    The exception is a quotation or a face such as `'-'`, which other programs' files hold too. It passes
+    both ways as it is, and `-'`, whose guarded form would look the same, gets two apostrophes.
+    """
+    if not (match := _RISKY.match(cell)) or _NEGATIVE_NUMBER.fullmatch(cell):
+        return cell
+    marks, body = match.groups()
+    if "'" in body and len(marks) < 2:
+        return cell if marks else f"''{body}"
+    return f"'{cell}"
+
+
+def unguard(cell: str) -> str:
+    if not cell.startswith("'") or not (match := _RISKY.match(cell)):
+        return cell
+    marks, body = match.groups()
+    if "'" in body and len(marks) <= 2:
+        return cell if len(marks) == 1 else body
+    return cell[1:]

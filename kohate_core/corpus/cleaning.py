@@ -7,7 +7,7 @@ from itertools import chain
 import numpy as np
 import xxhash
 
-from kohate_core.corpus.texts import Texts
+from kohate_core.corpus.store import Texts
 from kohate_core.hangul import duplicate_key, nfc
 from kohate_core.labels import Labelled
 

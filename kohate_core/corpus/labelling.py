@@ -1,21 +1,33 @@
-"""A table's label columns as a matrix of targets."""
+"""A table's label columns, of names or of 0/1 flags, as a matrix of targets."""
 
+from collections import Counter
+from collections.abc import Collection, Sequence
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
 from kohate_core.corpus import limits, spelling
+from kohate_core.corpus.cells import column_text
 from kohate_core.corpus.columns import LABEL_NAMES, MissingColumnError, find_column, listing
-from kohate_core.corpus.label_cells import RowLabels, clean_among, from_flags, from_names, tidied_cells
 from kohate_core.corpus.settings import DataSettings
 from kohate_core.corpus.spelling import label_key
-from kohate_core.corpus.table import Table
-from kohate_core.corpus.to_do import suggested_rows
+from kohate_core.corpus.store import Table
 from kohate_core.errors import KohateError, nearest_hint
+from kohate_core.hangul import duplicate_key
 from kohate_core.labels import Labelled, LabelSpace
 from kohate_core.runtime.progress import log
 
 ADDED_CLEAN_LABEL = "clean"
+
+RowLabels = list[tuple[str, ...] | None]
+"""For each row its labels as spelled, or None where it is unlabeled."""
+
+# The column in which `suggest` says what each row needs. Training reads it too.
+TO_DO = "to_do"
+LABEL_ONE, LABEL_ANY, LABEL_FLAGS = "label as one of: ", "label with any of: ", "label with 1 or 0 in: "
+LABEL = (LABEL_ONE, LABEL_ANY, LABEL_FLAGS)
+CHECK, DONE, EARLIER = "check: may be ", "done", " (suggested earlier)"
 
 
 def has_labels(table: Table, settings: DataSettings) -> bool:
@@ -25,7 +37,7 @@ def has_labels(table: Table, settings: DataSettings) -> bool:
         if settings.label_column:
             log.warning(f"Reading no labels. {error}")
         return False
-    return any(set(tidied_cells(table, column, settings, None)) - {"", "[]"} for column in columns)
+    return any(set(_tidied_cells(table, column, settings, None)) - {"", "[]"} for column in columns)
 
 
 def read_labels(
@@ -38,19 +50,17 @@ def read_labels(
     """
     columns = label_columns(table, settings, space)
     if len(columns) > 1:
-        labels = from_flags(table, columns, settings, space)
+        labels = _from_flags(table, columns, settings, space)
         found = LabelSpace(tuple(columns), multi_label=True)
     else:
-        labels, found = from_names(table, columns[0], settings, space)
-    if space and rename and (renamed := _in_the_models_words(found, space)):
+        labels, found = _from_names(table, columns[0], settings, space)
+    if space and rename and (renamed := _renamed_to_match(found, space)):
         log.info(f"{table.name}: reading {', '.join(f'{own} as {name}' for own, name in renamed.items())}.")
         labels = [names and tuple(renamed[name] for name in names) for names in labels]
     rows = []
     if found.names or (space and () in labels):
         space = _with_clean_label(space or _new_space(found, labels, settings, table.name), settings)
-        labels = _with_empty_rows_settled(
-            labels, space, clean_among(found.names, settings, space), table.name
-        )
+        labels = _resolve_empty_lists(labels, space, _clean_among(found.names, settings, space), table.name)
         rows = [row for row, names in enumerate(labels) if names is not None]
     if not space or not rows:
         raise KohateError(
@@ -58,7 +68,7 @@ def read_labels(
         )
     texts = [text for text, names in zip(table.texts, labels, strict=True) if names is not None]
     targets = _targets(labels, space, table.name)[rows]
-    return Labelled(texts, targets, space, np.array(rows, dtype=np.int64), suggested_rows(table))
+    return Labelled(texts, targets, space, np.array(rows, dtype=np.int64), _suggested_rows(table))
 
 
 def label_columns(table: Table, settings: DataSettings, space: LabelSpace | None) -> list[str]:
@@ -94,7 +104,7 @@ def label_columns(table: Table, settings: DataSettings, space: LabelSpace | None
     )
 
 
-def _in_the_models_words(found: LabelSpace, space: LabelSpace) -> dict[str, str]:
+def _renamed_to_match(found: LabelSpace, space: LabelSpace) -> dict[str, str]:
     """A file of 정상 and 악성 can test a model of clean and bad. 0 and 1 do not say which is harmless."""
     clean = spelling.usual_clean_label(found.names, found.multi_label)
     if clean is None or clean.isdigit() or {*map(label_key, found.names)} & {*map(label_key, space.names)}:
@@ -115,9 +125,7 @@ def _new_space(found: LabelSpace, labels: RowLabels, settings: DataSettings, sou
     return replace(found, clean=clean)
 
 
-def _with_empty_rows_settled(
-    labels: RowLabels, space: LabelSpace, names_clean: bool, source: str
-) -> RowLabels:
+def _resolve_empty_lists(labels: RowLabels, space: LabelSpace, names_clean: bool, source: str) -> RowLabels:
     """A row with an empty list is harmless, unless the file has another way to say so."""
     if not (empty := labels.count(())):
         return labels
@@ -157,3 +165,125 @@ def _targets(labels: RowLabels, space: LabelSpace, source: str) -> np.ndarray:
                 "exactly one a row. Mend the row, or train with --set data.multi_label=true."
             )
     return patterns[[kinds[names] for names in labels]]
+
+
+def _tidied_cells(table: Table, column: str, settings: DataSettings, space: LabelSpace | None) -> list[str]:
+    """A column's tidied cells, with the usual spellings of "no label" emptied."""
+    meant = map(label_key, filter(None, [settings.clean_label, *(space.names if space else ())]))
+    no_label = (spelling.NO_LABEL | ({"-1"} if settings.minus_one == "unlabeled" else set())).difference(
+        meant
+    )
+    cells = column_text(table.arrow[column]).to_pylist()
+    tidied = {cell: "" if label_key(cell) in no_label else spelling.tidy(cell) for cell in set(cells)}
+    if emptied := sorted(cell for cell, label in tidied.items() if spelling.tidy(cell) and not label):
+        log.warning(f"{table.name}: {listing(emptied)} in the column '{column}' is read as no label.")
+    return [tidied[cell] for cell in cells]
+
+
+def _clean_among(names: Sequence[str], settings: DataSettings, space: LabelSpace | None) -> bool:
+    """Whether one of a file's labels is the label of harmless text."""
+    if clean := settings.clean_label or (space and space.clean):
+        return label_key(clean) in map(label_key, names)
+    return spelling.usual_clean_label(names, multi_label=True) is not None
+
+
+def _from_flags(
+    table: Table, columns: list[str], settings: DataSettings, space: LabelSpace | None
+) -> RowLabels:
+    """People often mark only the ones, so a blank beside a filled cell is 0."""
+    cells = [_tidied_cells(table, column, settings, None) for column in columns]
+    for column, values in zip(columns, cells, strict=True):
+        if odd := [value for value in dict.fromkeys(values) if value.casefold() not in spelling.FLAGS]:
+            raise KohateError(
+                f"{table.name}, row {values.index(odd[0]) + 1}: '{column}' is {odd[0][:60]!r}. Several label "
+                "columns must each hold 0 or 1. Mend the cell, or give --label-column one column of names."
+            )
+
+    @cache
+    def marked(row: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(name for name, cell in zip(columns, row, strict=True) if spelling.FLAGS[cell.casefold()])
+
+    # Where nobody wrote a 0 and no column is for harmless text, a blank row is the only way to say harmless.
+    has_zeros = any(cell and not spelling.FLAGS[cell.casefold()] for values in cells for cell in set(values))
+    blank_counts = any(map(any, cells)) and not has_zeros and not _clean_among(columns, settings, space)
+    rows = list(zip(*cells, strict=True))
+    if blank_counts and (blank := sum(not any(row) for row in rows)):
+        log.warning(
+            f"{table.name}: {blank:,} row(s) with no mark are read as harmless. "
+            "If some are not labelled yet, write 0 in the harmless ones."
+        )
+    return [marked(row) if blank_counts or any(row) else None for row in rows]
+
+
+def _from_names(
+    table: Table, column: str, settings: DataSettings, space: LabelSpace | None
+) -> tuple[RowLabels, LabelSpace]:
+    cells = _tidied_cells(table, column, settings, space)
+    counts = Counter(filter(None, cells))
+    if settings.minus_one is None and _is_minus_one_ambiguous(counts, space):
+        raise KohateError(
+            f"{table.name}: {counts['-1']:,} row(s) have the label -1. If it means 'not labelled yet', "
+            "pass --set data.minus_one=unlabeled. If it is a class, pass --set data.minus_one=class."
+        )
+    multi_label = space.multi_label if space else settings.multi_label
+    if vectors := spelling.multi_hot(counts):
+        parsed, found = vectors[0], tuple(map(str, range(vectors[1])))
+    else:
+        parsed = _parsed(counts, multi_label, space, table.name)
+        spellings = Counter[str]()
+        for cell, names in parsed.items():
+            spellings.update(dict.fromkeys(names, counts[cell]))
+        found = spelling.choose_names(spellings)
+    if multi_label is None:
+        sizes = {len(set(map(label_key, names))) for names in parsed.values()}
+        empty_is_harmless = 0 in sizes and not _clean_among(found, settings, space)
+        if empty_is_harmless and sizes == {0, 1} and len(found) > 1 and not vectors:
+            raise KohateError(
+                f"{table.name} has rows with an empty list, beside rows with one of {listing(found)}. "
+                "If they are harmless, pass --set data.multi_label=true. If they are not labelled yet, pass "
+                "--set data.multi_label=false."
+            )
+        multi_label = max(sizes, default=0) > 1 or empty_is_harmless
+    return [parsed.get(cell) for cell in cells], LabelSpace(found, multi_label)
+
+
+def _is_minus_one_ambiguous(cells: Collection[str], space: LabelSpace | None) -> bool:
+    """scikit-learn marks unlabeled rows with -1. It is surely a class as one of two, or beside -2."""
+    if "-1" not in cells or "-2" in cells:
+        return False
+    return "-1" not in space.names if space else len(cells) > 2
+
+
+def _parsed(
+    cells: Counter[str], multi_label: bool | None, space: LabelSpace | None, source: str
+) -> dict[str, tuple[str, ...]]:
+    whole = set(map(label_key, space.names if space else ()))
+    known = whole or set(map(label_key, cells))
+    are_lists = spelling.are_lists(cells) if multi_label is None else multi_label
+    joined = (cell for cell in cells if len(spelling.split_list(cell, known)) > 1)
+    if multi_label is None and not are_lists and (example := next(joined, None)):
+        log.warning(
+            f"{source}: {listing([example])} is read as one class. "
+            "If it is a list of labels, pass --set data.multi_label=true."
+        )
+
+    def parse(cell: str) -> list[str]:
+        if label_key(cell) in whole:
+            return [cell]
+        if are_lists:
+            return spelling.split_list(cell, known)
+        return [cell] if (items := spelling.bracketed_list(cell)) is None else items
+
+    return {cell: tuple(parse(cell)) for cell in cells}
+
+
+def to_do_column(table: Table) -> str | None:
+    """Its name, which people may have respelt, as in `To Do`."""
+    return next((name for name in table.columns if duplicate_key(name).replace("_", "") == "todo"), None)
+
+
+def _suggested_rows(table: Table) -> frozenset[int]:
+    cells = column_text(table.arrow[name]).to_pylist() if (name := to_do_column(table)) else []
+    return frozenset(
+        row for row, cell in enumerate(cells) if cell.startswith(LABEL) or cell.endswith(EARLIER)
+    )

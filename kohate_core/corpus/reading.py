@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import sys
 import zlib
@@ -20,11 +21,9 @@ from kohate_core.corpus.cells import column_text
 from kohate_core.corpus.columns import LABEL_NAMES, MissingColumnError, column_names, find_text_column
 from kohate_core.corpus.delimited import delimited_batches, plain_batches
 from kohate_core.corpus.files import INPUT_FORMATS, InputFile, extensions, format_of
-from kohate_core.corpus.garbled import check_readable
 from kohate_core.corpus.jsonl import json_batches, jsonl_batches
 from kohate_core.corpus.settings import DataSettings, InputFormat
-from kohate_core.corpus.store import scratch_file, spill
-from kohate_core.corpus.table import Table
+from kohate_core.corpus.store import Table, scratch_file, spill
 from kohate_core.corpus.workbook import workbook_batches
 from kohate_core.errors import KohateError
 from kohate_core.runtime.progress import log
@@ -37,6 +36,21 @@ type Source = str | os.PathLike[str] | Table | Iterable[str] | "datasets.Dataset
 
 # One slash, because `Path` folds the two of `hf://` together.
 HUB_PREFIX = "hf:/"
+
+SAMPLE_ROWS = 200
+_HANGUL = re.compile("[가-힣ㄱ-ㅣ]")
+_GARBLING = {
+    r"written as \u escapes. Export it with ensure_ascii=False": re.compile(r"(?i)\\u[a-d][0-9a-f]{3}"),
+    "written as escaped bytes. Decode the texts before exporting them": re.compile(
+        r"(?i)(?<!\S)(?!\S*://)\S*?(?:\\x|%)e[a-d](?:(?:\\x|%)[89ab][0-9a-f]){2}"
+    ),
+    "garbled, as when UTF-8 is opened as Latin-1. Export it again as UTF-8": re.compile(
+        "(?:[ê-í][\x80-¿Œ-™]{2}){2}"
+    ),
+    "replaced by question marks. Export it again as UTF-8": re.compile(
+        r"^[?\ufffd]{2,} [?\ufffd]+[^A-Za-z]*$"
+    ),
+}
 
 
 def read_table(source: Source, settings: DataSettings) -> Table:
@@ -101,7 +115,7 @@ def _read_file(file: InputFile, piped: bool) -> Table:
             if file.gzipped and kind in ("parquet", "xlsx", "xls"):
                 file = replace(file, path=stack.enter_context(_spooled(stream)))
         table = _assemble(_file_batches(file, kind), file.name, file.settings)
-    check_readable(table)
+    _refuse_garbled(table)
     if file.skipped_rows:
         log.info(f"{file.name}: read {len(table):,} rows, and skipped {file.skipped_rows:,} with no data.")
     return replace(table, skipped_rows=file.skipped_rows)
@@ -182,3 +196,12 @@ def _checked(
         yield pa.table(columns, names=names)
     if missing:
         log.warning(f"{name}: {missing:,} row(s) have no '{text_column}', and are read as empty texts.")
+
+
+def _refuse_garbled(table: Table) -> None:
+    """A model would allow every comment whose Hangul was lost. Most of the first rows must show it."""
+    texts = [text[:300] for text in table.texts[:SAMPLE_ROWS] if text.strip()]
+    suspects = [text for text in texts if not _HANGUL.search(text)]
+    for cause, sign in _GARBLING.items():
+        if len(found := list(filter(sign.search, suspects))) > max(1, len(texts) / 2):
+            raise KohateError(f"{table.name} has texts such as {found[0][:40]!r}. Its Hangul was {cause}.")

@@ -29,7 +29,7 @@ def workbook_batches(file: InputFile) -> Iterator[pa.Table]:
 
     try:
         if zipfile.is_zipfile(file.path):
-            _survey(file.path, file.name)
+            _check_size(file.path, file.name)
         with file.path.open("rb") as stream:
             book = CalamineWorkbook.from_filelike(stream)
         yield from grid_batches(_rows(book, _choose_sheet(book, file)), file)
@@ -39,7 +39,7 @@ def workbook_batches(file: InputFile) -> Iterator[pa.Table]:
         ) from None
 
 
-def _survey(path: Path, name: str) -> None:
+def _check_size(path: Path, name: str) -> None:
     """A sheet is loaded whole, as a rectangle: one stray cell in a far corner would fill the memory."""
     broken = 0
     with zipfile.ZipFile(path) as archive:

@@ -12,9 +12,8 @@ from typing import BinaryIO, cast
 
 import pyarrow as pa
 
-from kohate_core.corpus.cells import column_text, json_bytes
+from kohate_core.corpus.cells import column_text, guard, json_bytes
 from kohate_core.corpus.files import FORMATS, extensions, format_of
-from kohate_core.corpus.formulas import guard
 from kohate_core.corpus.settings import DataSettings, Format
 from kohate_core.corpus.store import BATCH_ROWS
 from kohate_core.corpus.workbook import write_workbook
