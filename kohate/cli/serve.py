@@ -18,5 +18,5 @@ def serve(
     workers: Annotated[int, Option(metavar="N", min=1, help="Processes, each with its own model.")] = 1,
     rules: RulesFile = None,
 ) -> None:
-    """Answer OpenAI-style moderation requests over HTTP."""
+    """Answer requests for OpenAI's moderation API and Google's Perspective API."""
     kohate.serve(model, host=host, port=port, workers=workers, rules=rules)

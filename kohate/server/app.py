@@ -1,97 +1,131 @@
-"""The server's routes."""
+"""The server: both APIs, its health and its metrics."""
 
-import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from pathlib import Path
-from uuid import uuid4
+from datetime import datetime
+from typing import Literal
 
-from fastapi import Depends, FastAPI, Request, Response
+import uvicorn
+from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.security import HTTPBearer
-from prometheus_client import CONTENT_TYPE_LATEST
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
-from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
 import kohate
-from classifier.model import Classifier
-from classifier.prediction import Prediction
-from kohate.server.batching import Batcher
-from kohate.server.guards import BODY_BYTES, RequireKey, error_response, within_limits
-from kohate.server.metrics import CountRequests, Metrics
-from kohate.server.rules_file import RulesFile
-from kohate.server.schema import ErrorResponse, Health, ModerationRequest, ModerationResponse, Result
+from kohate.server import openai_api, perspective_api
+from kohate.server.guards import (
+    ANALYZE,
+    BODY_SECONDS,
+    LimitBody,
+    RequireKey,
+    error_response,
+    malformed_response,
+)
+from kohate.server.metrics import CountRequests
+from kohate.server.service import Service
 
-MODERATIONS = "/v1/moderations"
+
+class Health(BaseModel):
+    status: Literal["ok", "unavailable"] = Field(description="`unavailable`, as a 503, while no worker runs.")
+    workers: int = Field(description="How many are running.")
+    model: str = Field(description="The version in service.")
+    model_loaded_at: datetime
+    model_stale: bool = Field(description="Whether its folder is broken, so that an older model answers.")
+    has_categories: bool = Field(description="Whether the model scores categories and targets.")
+    rules: int = Field(description="How many rules are in force.")
+    rules_before: int | None = Field(description="How many there were before the file last changed.")
+    rules_loaded_at: datetime | None
+    rules_stale: bool = Field(description="Whether the rules file is broken, so that older rules still hold.")
 
 
-def create_app(model: Classifier, rules: str | Path | None = None, key: str = "") -> FastAPI:
-    """An ASGI application for `model`. It watches the file `rules`, and demands `key` if there is one."""
-    rules_file, metrics = RulesFile(rules), Metrics()
-    # This refuses a model with no harmless label, and spares the first client a slow first pass.
-    model.predict("안녕하세요", explain=True)
+def _health(service: Service) -> Health:
+    pool, rules = service.pool, service.rules
+    return Health(
+        status="ok" if pool.workers else "unavailable",
+        workers=len(pool.workers),
+        model=pool.model.version,
+        model_loaded_at=service.model.loaded_at,
+        model_stale=service.model.is_stale,
+        has_categories=pool.model.has_categories,
+        rules=(rules.count or 0) if rules else 0,
+        rules_before=rules.count_before if rules else None,
+        rules_loaded_at=rules.loaded_at if rules else None,
+        rules_stale=rules.is_stale if rules else False,
+    )
 
-    def predict(texts: list[str]) -> list[Prediction]:
-        metrics.batches.observe(len(texts))
-        return model.predict(texts, explain=True, mask=True, rules=rules_file.rules)
 
-    batcher = Batcher(predict)
+def create_app(service: Service, key: str = "") -> FastAPI:
+    """An ASGI application that demands `key`, if there is one. It closes `service` when it stops."""
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        tasks = [asyncio.create_task(batcher.run()), asyncio.create_task(rules_file.watch())]
         yield
-        for task in tasks:
-            task.cancel()
+        await service.close()
 
-    # FastAPI's own telemetry would record failed requests, and so comments.
     app = FastAPI(
         title="kohate",
         version=kohate.__version__,
         lifespan=lifespan,
+        # These pages load their scripts from the internet.
+        docs_url=None,
         redoc_url=None,
+        # Many clients of Perspective send JSON with no content type.
+        strict_content_type=False,
+        # FastAPI's own telemetry would record failed requests, and so comments.
         telemetry={"logs": False},
+        responses={"4XX": {"description": "An object `error`, whose `message` names the cause."}},
     )
-    app.add_middleware(RequestBodyLimitMiddleware, max_body_size=BODY_BYTES)
+    app.add_middleware(LimitBody)
     if key:
         app.add_middleware(RequireKey, key=key)
-    app.add_middleware(CountRequests, metrics=metrics, path=MODERATIONS)
-
-    @app.post(
-        MODERATIONS,
-        responses={"4XX": {"model": ErrorResponse}},
-        # `RequireKey` checks the key. This only gives the OpenAPI page a place to type it.
-        dependencies=[Depends(HTTPBearer(auto_error=False))] if key else [],
-    )
-    async def moderate(request: ModerationRequest) -> ModerationResponse:
-        """Judge comments. There is one result for each, in order."""
-        answers = await batcher.answer(within_limits(request.texts()))
-        for answer in answers:
-            metrics.comments.labels(answer.action).inc()
-        results = [Result.of(answer, model.space) for answer in answers]
-        return ModerationResponse(id=f"modr-{uuid4().hex}", model=f"kohate-{model.kind}", results=results)
+    app.add_middleware(CountRequests, metrics=service.metrics, paths=(openai_api.MODERATIONS, ANALYZE))
+    openai_api.add_routes(app.router, service)
+    perspective_api.add_routes(app.router, service)
 
     @app.get("/health")
-    async def health() -> Health:
+    async def health(response: Response) -> Health:
         """Answers once the model is loaded. It needs no key."""
-        return Health(rules=len(rules_file.rules or ()), rules_stale=rules_file.is_stale)
+        response.status_code = 200 if service.pool.workers else 503
+        return _health(service)
 
     @app.get("/metrics", response_class=Response)
     async def prometheus_metrics() -> Response:
         """Counts and timings, in Prometheus's text format."""
-        metrics.rules_stale.set(rules_file.is_stale)
-        return Response(metrics.as_text(), media_type=CONTENT_TYPE_LATEST)
+        metrics, state = service.metrics, _health(service)
+        metrics.model.clear()
+        metrics.model.labels(state.model).set(1)
+        metrics.model_stale.set(state.model_stale)
+        metrics.rules.set(state.rules)
+        metrics.rules_stale.set(state.rules_stale)
+        return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_LATEST)
 
     @app.exception_handler(HTTPException)
-    async def refuse(_: Request, error: HTTPException) -> Response:
-        return error_response(error.status_code, error.detail, error.headers)
+    async def refuse(request: Request, error: HTTPException) -> Response:
+        return error_response(request, error.status_code, error.detail, error.headers)
 
     @app.exception_handler(RequestValidationError)
-    async def refuse_malformed(_: Request, error: RequestValidationError) -> Response:
-        return error_response(
-            400,
-            "Send JSON, as application/json, whose `input` is a string, a list of strings, or a list of "
-            "text parts. Images cannot be judged.",
-        )
+    async def refuse_malformed(request: Request, error: RequestValidationError) -> Response:
+        return malformed_response(request, error)
 
     return app
+
+
+async def run(service: Service, key: str, host: str, port: int) -> None:
+    """Serve until SIGTERM or Ctrl-C."""
+    config = uvicorn.Config(
+        create_app(service, key),
+        host,
+        port,
+        # These would log addresses, which hold Perspective's key, and a careless client's comments.
+        access_log=False,
+        ws="none",
+        # By then a body that stalled has been refused.
+        timeout_graceful_shutdown=BODY_SECONDS + 2,
+    )
+    try:
+        # Before uvicorn starts, so that a bad model or rules file is one clear message.
+        await service.start()
+        await uvicorn.Server(config).serve()
+    finally:
+        await service.close()

@@ -1,122 +1,195 @@
-"""The server's latency for one client, and whether many clients each get their own answers.
+"""A load test: whether the server loses a request, grows or slows while its model and rules are swapped.
 
-python scripts/benchmarks/serving.py [MODEL] [--comments FILE] [--requests 20000] [--clients 32]
+python scripts/benchmarks/serving.py [MODEL] [--seconds 30] [--comments FILE] [--workers 1]
 
-It starts `kohate serve` on a free loopback port, and talks to nothing else. Flagged comments cost more,
-because of their spans, so the latency is also given for each kind.
+It starts `kohate serve` on a free loopback port, and talks to nothing else. It finds the highest rate, with
+32 clients that send short comments without a pause. Then short comments arrive at random at half of that
+rate, however slowly they are answered. Meanwhile the model and the rules are swapped every 5 seconds, a long
+post arrives every 2, and so does a client that sends one and leaves. It fails if a request is lost.
 """
 
 import argparse
+import asyncio
 import json
 import os
+import random
 import re
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
-from http.client import HTTPConnection, HTTPException
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import psutil
 
 from kohate import Classifier
 from kohate_core.corpus import DataSettings, read_table
+from kohate_core.storage.atomic import write_text
 from kohate_core.storage.bundle import bundled
 
-# Batches of other shapes round differently.
-SCORE_TOLERANCE = 0.01
-Reply = tuple[dict[str, Any] | None, float]
+CLIENTS, SWAP_SECONDS, POST_SECONDS, TIMEOUT_SECONDS = 32, 5, 2, 60
+SHORT_CHARACTERS, POST_CHARACTERS, RULES = 100, 5_000, 1_000
 
 
 @contextmanager
-def own_server(model: str, workers: int) -> Iterator[int]:
-    """The port of a server that lives as long as the block."""
-    command = [sys.executable, "-m", "kohate", "serve", model, "--port", "0", "--workers", str(workers)]
-    with tempfile.TemporaryDirectory() as folder:
-        log = Path(folder, "log")
-        environment = os.environ | {"KOHATE_API_KEY": ""}
-        with (
-            log.open("w") as stream,
-            subprocess.Popen(command, stdout=stream, stderr=stream, env=environment) as server,
-        ):
-            try:
-                for _ in range(1500):
-                    printed = log.read_text()
-                    address = re.search(r"http://127\.0\.0\.1:(\d+)", printed)
-                    if address and printed.count("startup complete") >= workers:
-                        yield int(address[1])
-                        return
-                    if server.poll() is not None:
-                        break
-                    time.sleep(0.2)
-                raise SystemExit(f"The server did not start:\n{printed}")
-            finally:
-                server.terminate()
+def own_server(folder: Path, workers: int) -> Iterator[tuple[int, psutil.Process]]:
+    """The port and the process of a server that lives as long as the block."""
+    command = [sys.executable, "-m", "kohate", "serve", str(folder / "live"), "--port", "0"]
+    command += ["--rules", str(folder / "rules.csv"), "--workers", str(workers)]
+    log, environment = folder / "log", os.environ | {"KOHATE_API_KEY": ""}
+    with log.open("w") as stream, subprocess.Popen(command, stderr=stream, env=environment) as server:
+        try:
+            deadline = time.monotonic() + 300
+            while not (address := re.search(r"http://127\.0\.0\.1:(\d+)", log.read_text())):
+                if server.poll() is not None or time.monotonic() > deadline:
+                    raise SystemExit(f"The server did not start:\n{log.read_text()}")
+                time.sleep(0.2)
+            yield int(address[1]), psutil.Process(server.pid)
+        finally:
+            server.terminate()
 
 
-def one_client(port: int, texts: list[str]) -> list[Reply]:
-    """Each text's result, or None if the request failed, and its seconds. Nothing is tried twice."""
-    replies: list[Reply] = []
-    with closing(HTTPConnection("127.0.0.1", port, timeout=60)) as connection:
-        for text in texts:
-            body, began = json.dumps({"input": text}).encode(), time.perf_counter()
-            try:
-                connection.request("POST", "/v1/moderations", body, {"Content-Type": "application/json"})
-                (result,) = json.load(connection.getresponse())["results"]
-            except OSError, HTTPException, KeyError, ValueError:
-                connection.close()
-                result = None
-            replies.append((result, time.perf_counter() - began))
-    return replies
+def save_two_versions(name: str, folder: Path) -> None:
+    """They differ in temperature. The server loads each from the start, as it would any other model."""
+    model = Classifier.load(name)
+    for number in range(2):
+        model.copy_to(folder / f"model-{number}")
+        model.policy = model.policy.model_copy(update={"temperature": model.policy.temperature * 1.001})
 
 
-def belongs_to(result: dict[str, Any], text: str, scores: np.ndarray) -> bool:
-    masked = result["masked"]
-    is_same_text = len(masked) == len(text) and all(a in (b, "*") for a, b in zip(masked, text, strict=True))
-    return is_same_text and np.allclose(list(result["scores"].values()), scores, atol=SCORE_TOLERANCE)
+def swap(folder: Path, number: int) -> None:
+    (folder / "next").symlink_to(f"model-{number % 2}")
+    (folder / "next").replace(folder / "live")
+    rules = "".join(f"뿌꾸{number}빵{rule},block\n" for rule in range(RULES))
+    write_text(folder / "rules.csv", f"phrase,action\n{rules}")
 
 
-def print_latency(name: str, seconds: list[float]) -> None:
-    if seconds:
-        median, tail = np.percentile(seconds, [50, 99]) * 1000
-        print(f"{name}: {len(seconds):,} requests, median {median:.1f} ms, 99th percentile {tail:.1f} ms")
+def megabytes(server: psutil.Process) -> float:
+    total = 0
+    for process in (server, *server.children()):
+        with suppress(psutil.NoSuchProcess):
+            total += process.memory_info().rss
+    return total / 1e6
+
+
+class Client:
+    """HTTP on bare sockets, since a client library would take much of the cores that the server needs."""
+
+    def __init__(self, port: int) -> None:
+        self.port, self.lost = port, 0
+        self._idle: list[tuple[float, asyncio.StreamReader, asyncio.StreamWriter]] = []
+
+    async def _send(self, text: str) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
+        # The server closes a connection that is idle for 5 seconds.
+        while self._idle and self._idle[0][0] < time.monotonic() - 2:
+            self._idle.pop(0)[2].close()
+        streams = (
+            self._idle.pop()[1:] if self._idle else await asyncio.open_connection("127.0.0.1", self.port)
+        )
+        body = json.dumps({"input": text}).encode()
+        head = "POST /v1/moderations HTTP/1.1\r\nHost: 127.0.0.1\r\nContent-Type: application/json\r\n"
+        streams[1].write(f"{head}Content-Length: {len(body)}\r\n\r\n".encode() + body)
+        return streams
+
+    async def ask(self, text: str) -> None:
+        """A request is lost unless it gets its own answer. Nothing is tried twice."""
+        try:
+            async with asyncio.timeout(TIMEOUT_SECONDS):
+                reader, writer = await self._send(text)
+                head = await reader.readuntil(b"\r\n\r\n")
+                length = int(head.lower().partition(b"content-length:")[2].split()[0])
+                reply: dict[str, Any] = json.loads(await reader.readexactly(length))
+            self._idle.append((time.monotonic(), reader, writer))
+            masked = reply["results"][0]["masked"]
+            self.lost += not all(got in (sent, "*") for got, sent in zip(masked, text, strict=True))
+        except OSError, EOFError, LookupError, ValueError:
+            self.lost += 1
+
+    async def ask_and_leave(self, text: str) -> None:
+        _, writer = await self._send(text)
+        await asyncio.sleep(0.05)
+        writer.close()
+
+
+async def highest_rate(client: Client, comments: list[str], seconds: float) -> float:
+    began, answered = time.monotonic(), 0
+
+    async def keep_asking() -> None:
+        nonlocal answered
+        while time.monotonic() < began + seconds:
+            await client.ask(random.choice(comments))
+            answered += 1
+
+    await asyncio.gather(*(keep_asking() for _ in range(CLIENTS)))
+    return answered / (time.monotonic() - began)
+
+
+async def load_test(
+    folder: Path, port: int, server: psutil.Process, comments: list[str], seconds: int
+) -> int:
+    """Print the figures, and return the number of lost requests."""
+    client = Client(port)
+    rate = await highest_rate(client, comments, min(10, seconds / 3))
+    print(f"Highest rate: {rate:,.0f} requests a second. Now {seconds} s at half of it.", flush=True)
+    short: list[float] = []
+    long: list[float] = []
+    memory: list[float] = []
+    began = time.monotonic()
+
+    async def timed(text: str, due: float, latencies: list[float]) -> None:
+        await client.ask(text)
+        # From when it was due, so that a stall counts against every request that it delays.
+        latencies.append(time.monotonic() - due)
+
+    async def disturb() -> None:
+        for second in range(1, seconds + 1):
+            await asyncio.sleep(began + second - time.monotonic())
+            memory.append(await asyncio.to_thread(megabytes, server))
+            if second % SWAP_SECONDS == 0:
+                swap(folder, second // SWAP_SECONDS)
+            if second % POST_SECONDS == 0:
+                posts = [" ".join(random.choices(comments, k=1_000))[:POST_CHARACTERS] for _ in range(2)]
+                tasks.create_task(timed(posts[0], time.monotonic(), long))
+                tasks.create_task(client.ask_and_leave(posts[1]))
+
+    async with asyncio.TaskGroup() as tasks:
+        tasks.create_task(disturb())
+        due = began
+        while (due := due + random.expovariate(rate / 2)) < began + seconds:
+            await asyncio.sleep(due - time.monotonic())
+            tasks.create_task(timed(random.choice(comments), due, short))
+    for name, latencies in (("Short comments", short), ("Long posts", long)):
+        median, tail = np.percentile(latencies, [50, 99]) * 1000
+        print(f"{name}: {len(latencies):,}, median {median:,.1f} ms, 99th percentile {tail:,.1f} ms")
+    fifths = np.array_split(memory, 5)
+    print("Median MB in each fifth of the test:", *(f"{np.median(part):,.0f}" for part in fifths))
+    print(f"Peak, with two models loaded: {max(memory):,.0f} MB")
+    print(f"Models that took over: {(folder / 'log').read_text().count('Serving model') - 1}")
+    print(f"Lost requests: {client.lost}")
+    return client.lost
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("model", nargs="?", default="starter")
     parser.add_argument("--comments", default=bundled("sample/unlabeled.txt"))
-    parser.add_argument("--requests", type=int, default=20_000)
-    parser.add_argument("--clients", type=int, default=32)
+    parser.add_argument("--seconds", type=int, default=30, choices=range(10, 3601), metavar="10..3600")
     parser.add_argument("--workers", type=int, default=1)
     arguments = parser.parse_args()
-    comments = read_table(arguments.comments, DataSettings()).texts
-    picked = comments.take(np.random.default_rng(0).integers(len(comments), size=arguments.requests).tolist())
-    # The number makes each request unique, so that a swapped answer shows in `masked`.
-    texts = [f"{comment} {number}" for number, comment in enumerate(picked)]
-    expected = dict(zip(texts, Classifier.load(arguments.model).probabilities(texts), strict=True))
-    shares = [texts[client :: arguments.clients] for client in range(arguments.clients)]
-    with own_server(arguments.model, arguments.workers) as port:
-        alone = one_client(port, picked[:1000])
-        began = time.perf_counter()
-        with ThreadPoolExecutor(arguments.clients) as pool:
-            together = list(pool.map(lambda share: one_client(port, share), shares))
-        elapsed = time.perf_counter() - began
-    print_latency("One client", [seconds for _, seconds in alone])
-    for name, flagged in (("  allowed", False), ("  flagged", True)):
-        print_latency(name, [seconds for result, seconds in alone if result and result["flagged"] == flagged])
-    replies = [
-        pair for share, got in zip(shares, together, strict=True) for pair in zip(share, got, strict=True)
-    ]
-    print_latency(f"{arguments.clients} clients", [seconds for _, (_, seconds) in replies])
-    failed = sum(result is None for result, _ in alone) + sum(result is None for _, (result, _) in replies)
-    mixed_up = sum(not belongs_to(result, text, expected[text]) for text, (result, _) in replies if result)
-    print(f"{len(replies) / elapsed:,.0f} requests a second, {failed} failed, {mixed_up} mixed up")
-    sys.exit(bool(failed or mixed_up))
+    random.seed(0)
+    texts = read_table(arguments.comments, DataSettings()).texts
+    comments = [text for text in texts if 0 < len(text) <= SHORT_CHARACTERS]
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        save_two_versions(arguments.model, folder)
+        swap(folder, 0)
+        with own_server(folder, arguments.workers) as (port, server):
+            lost = asyncio.run(load_test(folder, port, server, comments, arguments.seconds))
+    sys.exit(bool(lost))
 
 
 if __name__ == "__main__":

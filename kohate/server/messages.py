@@ -1,0 +1,34 @@
+"""What the server and its workers send each other."""
+
+import pickle
+import struct
+from typing import NamedTuple
+
+from kohate_core.labels import LabelSpace
+
+HEADER = struct.Struct("!Q")
+"""The length of the pickle that follows."""
+# How long a thread waits for Python's lock while another computes. A request needs the lock dozens of times,
+# so the default of 5 ms would add up.
+SWITCH_SECONDS = 0.0002
+
+
+class ModelInfo(NamedTuple):
+    version: str
+    space: LabelSpace
+    has_categories: bool
+
+
+class Batch(NamedTuple):
+    queue: int
+    texts: list[str]
+    explain: bool
+
+
+class Failure(NamedTuple):
+    cause: str
+
+
+def framed(message: object) -> bytes:
+    body = pickle.dumps(message)
+    return HEADER.pack(len(body)) + body

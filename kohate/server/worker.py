@@ -1,0 +1,75 @@
+"""A process that holds the model. It exchanges pickled messages with the server over its standard streams.
+
+Loading a model holds Python's lock for long stretches, and seldom gives all its memory back. In a process of
+its own it delays no request, and whatever it used is freed when the process ends.
+"""
+
+import os
+import pickle
+import sys
+import threading
+import traceback
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+
+from classifier.model import Classifier
+from classifier.rules import Rules
+from kohate.server.messages import HEADER, SWITCH_SECONDS, Batch, Failure, ModelInfo, framed
+from kohate_core.errors import KohateError
+
+TRIAL = ["안녕하세요", "오늘도 왔네 이 병신아", "오늘 경기 재밌었다. " * 40]
+
+
+def _tried_model(source: Path) -> Classifier:
+    """`source` is a model's folder or pickle. The trial also spares the first client a slow first pass."""
+    model = Classifier.load(source) if source.is_dir() else pickle.loads(source.read_bytes())
+    if not np.isfinite(model.probabilities(TRIAL)).all():
+        raise KohateError(f"The model in {source} is damaged: its scores are not numbers.")
+    # This refuses a model with no harmless label.
+    model.predict(TRIAL[:2], explain=True, mask=True)
+    return model
+
+
+def main() -> None:
+    sys.setswitchinterval(SWITCH_SECONDS)
+    # Whatever a library prints must not get among the messages.
+    inbox, outbox = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+    writing = threading.Lock()
+
+    def send(message: object) -> None:
+        frame = framed(message)
+        with writing:
+            outbox.write(frame)
+            outbox.flush()
+
+    def score(batch: Batch, rules: Rules | None) -> None:
+        try:
+            answers = model.predict(batch.texts, explain=batch.explain, mask=batch.explain, rules=rules)
+            send((batch.queue, answers))
+        except Exception as error:
+            # The error's message is left out, because it may quote a comment.
+            frames = "".join(traceback.format_tb(error.__traceback__))
+            send((batch.queue, Failure(f"The model failed with {type(error).__name__}:\n{frames}")))
+
+    try:
+        model = _tried_model(Path(sys.argv[1]))
+    except Exception as error:
+        send(Failure(str(error) if isinstance(error, KohateError) else repr(error)))
+        return
+    send(ModelInfo(model.version, model.space, model.manifest.has_categories))
+    rules = None
+    # The server closes the stream to retire this worker, which then finishes the batches that it has.
+    with ThreadPoolExecutor() as threads:
+        while header := inbox.read(HEADER.size):
+            message = pickle.loads(inbox.read(*HEADER.unpack(header)))
+            if isinstance(message, Batch):
+                threads.submit(score, message, rules)
+            else:
+                rules = message
+
+
+if __name__ == "__main__":
+    main()
