@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from classifier.export.runtime import GRAPH, OnnxScorer
 from classifier.manifest import Kind, Manifest
+from classifier.runtime import GRAPH, OnnxScorer
 from classifier.scorer import Scorer
 from classifier.teacher.blend import TEACHER_FOLDER, Blend
 from kohate_core.settings import Precision

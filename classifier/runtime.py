@@ -1,13 +1,16 @@
 """Running a classifier's graph under ONNX Runtime."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Protocol
 
 import numpy as np
 
+from classifier.linear.baseline import LinearReader
+from classifier.networks.plm.reader import PlmReader
+from classifier.networks.textcnn.reader import TextCnnReader
 from kohate_core.batching import in_batches
 from kohate_core.runtime.onnx_sessions import session_options, side_by_side
 
@@ -18,21 +21,26 @@ LARGEST_SMALL_MODEL_BYTES = 64 << 20
 MOST_BATCHES_AT_ONCE = 4
 
 
-def _reader(kind: str, folder: Path) -> Any:
-    if kind == "plm":
-        from classifier.networks.plm.reader import PlmReader
+class Reader(Protocol):
+    """What turns normalised texts into a graph's inputs, with numpy alone."""
 
-        return PlmReader(folder)
-    from classifier.export.graphs import load_reader
+    window: int
+    batch_characters: int
 
-    return load_reader(kind, folder)
+    def collate(self, texts: Sequence[str]) -> dict[str, np.ndarray]: ...
+
+
+def load_reader(kind: str, folder: Path) -> Reader:
+    readers: dict[str, Callable[[Path], Reader]]
+    readers = {"plm": PlmReader, "textcnn": TextCnnReader, "linear": LinearReader}
+    return readers[kind](folder)
 
 
 class OnnxScorer:
     def __init__(self, kind: str, folder: Path) -> None:
         import onnxruntime
 
-        self.reader = _reader(kind, folder)
+        self.reader = load_reader(kind, folder)
         self.window = self.reader.window
         # Launchers share the cores among their processes through this variable.
         threads = int(os.environ.get("OMP_NUM_THREADS") or 0)
@@ -50,7 +58,7 @@ class OnnxScorer:
     def logits(self, texts: Sequence[str]) -> np.ndarray:
         def run(batch: list[str]) -> np.ndarray:
             inputs = self.reader.collate(batch)
-            return self.session.run(None, {name: np.asarray(inputs[name]) for name in self.names})[0]
+            return self.session.run(None, {name: inputs[name] for name in self.names})[0]
 
         mapped = partial(side_by_side, threads=self.batches_at_once)
         return in_batches(run, texts, self.reader.batch_characters, mapped)

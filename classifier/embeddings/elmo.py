@@ -3,25 +3,20 @@
 import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from itertools import chain
 from pathlib import Path
 
-import numpy as np
 import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
 from classifier.embeddings.folder import ELMO_SHAPE, ELMO_WEIGHTS, damaged, read_description
+from classifier.embeddings.spelling import spelling_inputs
 from classifier.networks.convolution import ConvolutionBlock
-from classifier.text.words import as_matrix, lengths_of
-from kohate_core.hangul import to_jamo
-from kohate_core.layered import Inputs, Stream
+from kohate_core.layered import Inputs, Stream, as_tensors
 from kohate_core.storage.atomic import write_json
 
-LONGEST_SPELLING = 20
 LETTER_WIDTH, FILTER_WIDTHS, FILTERS = 16, (2, 3, 5, 7), 48
-UNKNOWN_LETTER = 1
 
 
 @dataclass(frozen=True)
@@ -35,7 +30,6 @@ class Elmo(nn.Module):
     def __init__(self, shape: ElmoShape) -> None:
         super().__init__()
         self.shape = shape
-        self.letter_ids = {letter: row for row, letter in enumerate(shape.alphabet, UNKNOWN_LETTER + 1)}
         self.letters = nn.Embedding(len(shape.alphabet) + 2, LETTER_WIDTH)
         self.convolution = ConvolutionBlock(LETTER_WIDTH, FILTER_WIDTHS, FILTERS)
         self.projection = nn.Sequential(
@@ -47,15 +41,7 @@ class Elmo(nn.Module):
         )
 
     def collate(self, sentences: Sequence[Sequence[str]]) -> Inputs:
-        """Each distinct word is spelt once. `spelling_rows` points at it, and at row 0 for padding."""
-        distinct = {"": 0}
-        rows = np.array([distinct.setdefault(word, len(distinct)) for word in chain(*sentences)], np.int64)
-        spellings = [f"<{to_jamo(word)}>"[:LONGEST_SPELLING] for word in distinct]
-        letters = np.array([self.letter_ids.get(letter, UNKNOWN_LETTER) for letter in "".join(spellings)])
-        return {
-            "spellings": torch.from_numpy(as_matrix(letters, lengths_of(spellings))),
-            "spelling_rows": torch.from_numpy(as_matrix(rows, lengths_of(sentences))),
-        }
+        return as_tensors(spelling_inputs(self.shape.alphabet, sentences))
 
     def encode(self, spellings: Tensor) -> Tensor:
         """Words out of context."""

@@ -42,8 +42,9 @@ def write_checkpoint(model: Classifier, network: object, folder: Path) -> None:
     else:
         inner, outer = plain.classifier.dense, plain.classifier.out_proj
 
-    weight = (network.output.weight / network.scale).cpu()
-    bias = network.output.bias.cpu() - weight @ network.centre.cpu()
+    # Any outputs after the labels' are left out, since the library would take them for labels.
+    weight = (network.output.weight[:count] / network.scale).cpu()
+    bias = network.output.bias[:count].cpu() - weight @ network.centre.cpu()
     slope = 1 if config.model_type == "electra" else 2
     for tensor in (*inner.parameters(), *outer.parameters()):
         tensor.zero_()

@@ -2,29 +2,30 @@
 
 import logging
 import warnings
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import torch
 
-from classifier.export.graphs import graph_of, reader_of
-from classifier.export.runtime import GRAPH
+from classifier.export.graphs import graph_of
+from classifier.export.quantising import quantise
 from classifier.linear.baseline import LinearScorer
-from kohate_core.errors import KohateError
+from classifier.networks.plm.network import Plm
+from classifier.runtime import GRAPH, load_reader
+from kohate_core.layered import as_tensors
 
 TRACED_TEXTS = ["오늘 날씨가 정말 좋네요 산책 가야지", "ㅋㅋ 뭐라는 거야 OK", "배송이 너무 느려요"]
 
 
 def write_onnx(model: Any, folder: Path, int8: bool) -> None:
     """`model` is a linear scorer or a network in fp32. What its collation needs is saved beside the graph."""
-    if not find_spec("onnxscript"):
-        raise KohateError("Exporting needs onnxscript. Install kohate's `onnx` extra: pip install '.[onnx]'")
     if isinstance(model, LinearScorer):
         model.save(folder)
     else:
         model.save_description(folder)
-    example = reader_of(model).collate(TRACED_TEXTS)
+    kind = "linear" if isinstance(model, LinearScorer) else "plm" if isinstance(model, Plm) else "textcnn"
+    reader = load_reader(kind, folder)
+    example = as_tensors(reader.collate(TRACED_TEXTS))
     shapes = {
         name: dict.fromkeys(range(value.ndim), torch.export.Dim.AUTO) for name, value in example.items()
     }
@@ -42,19 +43,11 @@ def write_onnx(model: Any, folder: Path, int8: bool) -> None:
                 verbose=False,
             )
             assert program is not None
+            # The exporter notes where each node came from, with paths of this machine.
+            for node in program.model.graph.all_nodes():
+                node.metadata_props.clear()
             program.save(folder / GRAPH)
             if int8:
-                _quantise(folder / GRAPH)
+                quantise(folder / GRAPH, reader)
     finally:
         logging.disable(logging.NOTSET)
-
-
-def _quantise(path: Path) -> None:
-    import onnx
-    from onnxruntime.quantization import quantize_dynamic
-
-    graph = onnx.load(path)
-    # The exporter's shape notes contradict the quantiser's own inference.
-    del graph.graph.value_info[:]
-    path.with_name(f"{path.name}.data").unlink(missing_ok=True)
-    quantize_dynamic(graph, path, op_types_to_quantize=["MatMul", "Gather"], per_channel=True)

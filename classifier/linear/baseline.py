@@ -9,7 +9,8 @@ import numpy as np
 from safetensors.numpy import load_file, save_file
 
 from classifier.linear.regression import Regression, fit_regression
-from classifier.linear.tfidf import Tfidf
+from classifier.linear.tfidf import CHUNK_ROWS, Tfidf
+from kohate_core.batching import spans
 from kohate_core.labels import Labelled
 
 STRENGTH = 3.0
@@ -27,7 +28,7 @@ class LinearScorer:
         return cls(tfidf, fit_regression(tfidf.transform(labelled.texts), labelled, STRENGTH))
 
     def logits(self, texts: Sequence[str]) -> np.ndarray:
-        return self.regression.logits(self.tfidf.transform(texts))
+        return self.tfidf.product(texts, self.regression.weight) + self.regression.bias
 
     def save(self, folder: Path) -> None:
         tables = {"buckets": self.tfidf.buckets, "idf": self.tfidf.idf, **self.regression._asdict()}
@@ -37,3 +38,25 @@ class LinearScorer:
     def load(cls, folder: Path) -> Self:
         tables = load_file(folder / "weights.safetensors")
         return cls(Tfidf(tables["buckets"], tables["idf"]), Regression(tables["weight"], tables["bias"]))
+
+
+class LinearReader:
+    """The inputs of a linear model's ONNX graph: each text's columns and values, padded with zeros."""
+
+    window = LinearScorer.window
+    batch_characters = 8192
+
+    def __init__(self, folder: Path) -> None:
+        self.tfidf = LinearScorer.load(folder).tfidf
+
+    def collate(self, texts: Sequence[str]) -> dict[str, np.ndarray]:
+        chunks = [
+            (start, self.tfidf.entries(texts[start:stop])) for start, stop in spans(len(texts), CHUNK_ROWS)
+        ]
+        parts = [(start + rows, columns, values) for start, (rows, columns, values) in chunks]
+        rows, columns, values = map(np.concatenate, zip(*parts, strict=True))
+        order, lengths = rows.argsort(kind="stable"), np.bincount(rows, minlength=len(texts))
+        inside = np.arange(lengths.max() + 1) < lengths[:, None]
+        inputs = {"columns": np.zeros(inside.shape, np.int64), "values": np.zeros(inside.shape, np.float32)}
+        inputs["columns"][inside], inputs["values"][inside] = columns[order], values[order]
+        return inputs

@@ -1,4 +1,4 @@
-"""Hashed syllable and jamo n-grams, weighted as in TF-IDF. It needs no torch."""
+"""Hashed syllable and jamo n-grams, weighted as in TF-IDF. Scoring them needs only numpy."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -32,11 +32,14 @@ def distinct_ngrams(texts: Sequence[str], buckets: int) -> Ragged:
     ):
         bases = np.repeat(firsts[:-1], points.lengths)
         for hashes, whole in ngram_hashes(points, sizes, MULTIPLIER, 15):
-            keys.append((bases + (hashes.astype(np.int64) * buckets >> 32).astype(firsts.dtype))[whole])
-    ordered = np.sort(np.concatenate(keys))
-    distinct = ordered[np.append(True, ordered[1:] != ordered[:-1])]
-    counts = np.diff(np.searchsorted(distinct, firsts))
-    return Ragged((distinct - np.repeat(firsts[:-1], counts)).astype(np.int64), counts)
+            keys.append(bases + (hashes * np.uint64(buckets) >> 32).astype(firsts.dtype))
+            keys[-1][~whole] = firsts[-1]  # It sorts after every text, and is left out.
+    ordered = np.concatenate(keys)
+    ordered.sort()
+    distinct = ordered.compress(np.append(True, ordered[1:] != ordered[:-1]))
+    bounds = np.searchsorted(distinct, firsts)
+    counts = np.diff(bounds)
+    return Ragged((distinct[: bounds[-1]] - np.repeat(firsts[:-1], counts)).astype(np.int64), counts)
 
 
 def ngram_inputs(texts: Sequence[str], buckets: int) -> dict[str, np.ndarray]:
@@ -52,15 +55,31 @@ def inverse_frequencies(texts: Sequence[str], buckets: int = BUCKETS) -> np.ndar
     return (np.log((1 + len(texts)) / (1 + counts)) + 1).astype(np.float32)
 
 
+def _weighted(texts: Sequence[str], idf: np.ndarray) -> tuple[Ragged, np.ndarray]:
+    """Each text's buckets, and their IDF scaled to length 1. Even an empty text has some: its two spaces."""
+    ngrams = distinct_ngrams(texts, len(idf))
+    values = idf.take(ngrams.values)
+    values /= np.repeat(np.sqrt(np.add.reduceat(values**2, ngrams.starts)), ngrams.lengths)
+    return ngrams, values
+
+
+def ngram_product(texts: Sequence[str], idf: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    """`ngram_matrix(texts, idf) @ weight`, without scipy."""
+    product = np.empty((len(texts), weight.shape[1]), np.float32)
+    for start, stop in spans(len(texts), CHUNK_ROWS):
+        ngrams, values = _weighted(texts[start:stop], idf)
+        for output, weights in enumerate(weight.take(ngrams.values, axis=0).T):
+            product[start:stop, output] = np.add.reduceat(weights * values, ngrams.starts)
+    return product
+
+
 def ngram_matrix(texts: Sequence[str], idf: np.ndarray) -> sparse.csr_array:
     """`[texts, buckets]`, with rows of length 1."""
     from scipy import sparse
 
     chunks = [sparse.csr_array((0, len(idf)), dtype=np.float32)]
     for start, stop in spans(len(texts), CHUNK_ROWS):
-        ngrams = distinct_ngrams(texts[start:stop], len(idf))
-        values = idf[ngrams.values]
-        values /= np.repeat(np.sqrt(np.add.reduceat(values**2, ngrams.starts)), ngrams.lengths)
+        ngrams, values = _weighted(texts[start:stop], idf)
         places = ngrams.values.astype(np.int32), np.r_[ngrams.starts, len(values)].astype(np.int32)
         chunks.append(sparse.csr_array((values, *places), (len(ngrams), len(idf))))
     return sparse.vstack(chunks, format="csr")

@@ -1,37 +1,48 @@
-"""TF-IDF over runs of syllables and of jamo, hashed so that no Python runs per n-gram."""
+"""TF-IDF over runs of syllables and of jamo, hashed so that no Python runs per n-gram.
+
+Unlike `hashed`, it counts repeats and has a column for each n-gram that it has seen. A regression on these
+features alone is more accurate on chat. Scoring needs only numpy.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
-from scipy import sparse
 
 from classifier.text.words import code_points, ngram_hashes
 from kohate_core.batching import spans
 from kohate_core.hangul import to_jamo
 
-BUCKET_BITS = 24
-CHUNK_ROWS = 512
+if TYPE_CHECKING:
+    from scipy import sparse
+
+# A bucket and a row of a chunk make one 32-bit key, which sorts twice as fast as a longer one.
+BUCKET_BITS, ROW_BITS = 24, 8
+CHUNK_ROWS = 1 << ROW_BITS
 MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 READINGS: tuple[tuple[Callable[[str], str], range], ...] = ((str, range(1, 4)), (to_jamo, range(2, 7)))
 
 
-def _occurrences(texts: Sequence[str], reading: int) -> tuple[np.ndarray, np.ndarray]:
-    """The row and the bucket of every n-gram. Texts are lower-cased, with a space on either side."""
+def _counts(texts: Sequence[str], reading: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The row, bucket and count of each distinct n-gram of a chunk, in order of bucket.
+
+    Texts are lower-cased, with a space on either side.
+    """
     spell, orders = READINGS[reading]
-    spelt = [f" {spell(text.lower())} " for text in texts]
-    points = code_points(spelt)
-    owners = np.repeat(np.arange(len(texts)), points.lengths)
-    found = list(ngram_hashes(points, orders, MULTIPLIER, 29))
-    buckets = np.concatenate([hashes[whole] >> np.uint64(64 - BUCKET_BITS) for hashes, whole in found])
-    return np.concatenate([owners[whole] for _, whole in found]), buckets.astype(np.int64)
-
-
-def _counts(rows: np.ndarray, buckets: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    keys, counts = np.unique(rows << BUCKET_BITS | buckets, return_counts=True)
-    return keys >> BUCKET_BITS, keys & ((1 << BUCKET_BITS) - 1), counts
+    points = code_points([f" {spell(text.lower())} " for text in texts])
+    owners = np.repeat(np.arange(len(texts), dtype=np.uint32), points.lengths)
+    keys = np.concatenate(
+        [
+            ((hashes >> 64 - BUCKET_BITS).astype(np.uint32) << ROW_BITS | owners)[whole]
+            for hashes, whole in ngram_hashes(points, orders, MULTIPLIER, 29)
+        ]
+    )
+    keys.sort()
+    bounds = np.flatnonzero(np.concatenate([[True], keys[1:] != keys[:-1], [True]]))
+    keys = keys.take(bounds[:-1]).astype(np.int64)
+    return keys & CHUNK_ROWS - 1, (keys >> ROW_BITS) + (reading << BUCKET_BITS), np.diff(bounds)
 
 
 @dataclass(frozen=True)
@@ -45,7 +56,7 @@ class Tfidf:
     @classmethod
     def fit(cls, texts: Sequence[str], fewest_rows: int | None = None) -> Self:
         seen = [
-            _counts(*_occurrences(texts[start:stop], reading))[1].astype(np.int32) + (reading << BUCKET_BITS)
+            _counts(texts[start:stop], reading)[1].astype(np.int32)
             for reading in range(len(READINGS))
             for start, stop in spans(len(texts), CHUNK_ROWS)
         ]
@@ -61,20 +72,34 @@ class Tfidf:
         columns[self.buckets] = np.arange(1, len(self.buckets) + 1)
         return columns
 
-    def transform(self, texts: Sequence[str]) -> sparse.csr_array:
-        chunks = [self._chunk(texts[start:stop]) for start, stop in spans(len(texts), CHUNK_ROWS)]
-        return sparse.vstack(chunks, format="csr") if chunks else sparse.csr_array((0, len(self.idf)))
-
-    def _chunk(self, texts: Sequence[str]) -> sparse.csr_array:
-        total = sparse.csr_array((len(texts), len(self.idf)), dtype=np.float32)
+    def entries(self, chunk: Sequence[str]) -> tuple[np.ndarray, ...]:
+        """The rows, columns and values of the matrix of at most `CHUNK_ROWS` texts."""
+        parts = []
         for reading in range(len(READINGS)):
-            rows, buckets = _occurrences(texts, reading)
-            columns = self._columns[reading << BUCKET_BITS :].take(buckets)
-            known = np.flatnonzero(columns)
-            rows, columns, counts = _counts(rows.take(known), columns.take(known) - 1)
-            columns = columns.astype(np.int32)
-            values = (1 + np.log(counts)) * self.idf[columns]
-            values /= np.sqrt(np.bincount(rows, values**2))[rows]
-            starts = rows.searchsorted(np.arange(len(texts) + 1)).astype(np.int32)
-            total += sparse.csr_array((values.astype(np.float32), columns, starts), total.shape)
-        return total
+            rows, buckets, counts = _counts(chunk, reading)
+            columns = self._columns.take(buckets)
+            known = np.flatnonzero(columns > 0)
+            rows, columns = rows.take(known), columns.take(known) - 1
+            values = (1 + np.log(counts.take(known), dtype=np.float32)) * self.idf.take(columns)
+            values /= np.sqrt(np.bincount(rows, values**2), dtype=np.float32).take(rows)
+            parts.append((rows, columns, values))
+        return tuple(map(np.concatenate, zip(*parts, strict=True)))
+
+    def transform(self, texts: Sequence[str]) -> sparse.csr_array:
+        from scipy import sparse
+
+        chunks = [sparse.csr_array((0, len(self.idf)), dtype=np.float32)]
+        for start, stop in spans(len(texts), CHUNK_ROWS):
+            rows, columns, values = self.entries(texts[start:stop])
+            places = rows.astype(np.int32), columns
+            chunks.append(sparse.csr_array((values, places), (stop - start, len(self.idf))))
+        return sparse.vstack(chunks, format="csr")
+
+    def product(self, texts: Sequence[str], weight: np.ndarray) -> np.ndarray:
+        """`transform(texts) @ weight`, without scipy."""
+        sums = np.empty((len(texts), weight.shape[1]), np.float32)
+        for start, stop in spans(len(texts), CHUNK_ROWS):
+            rows, columns, values = self.entries(texts[start:stop])
+            for output, weights in enumerate(weight.take(columns, axis=0).T):
+                sums[start:stop, output] = np.bincount(rows, weights * values, stop - start)
+        return sums

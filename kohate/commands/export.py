@@ -9,10 +9,10 @@ import numpy as np
 from classifier.decisions.policy import Policy
 from classifier.export.checkpoint import checkpoint_logits, write_checkpoint
 from classifier.export.writing import write_onnx
-from classifier.folder import model_files
+from classifier.folder import SEEN, model_files
 from classifier.kinds import KINDS
 from classifier.manifest import MANIFEST, Manifest
-from classifier.model import SEEN, Classifier
+from classifier.model import Classifier
 from kohate.data.inputs import one_table
 from kohate.report.pages import render_page
 from kohate_core.batching import sample_rows
@@ -22,10 +22,7 @@ from kohate_core.storage.bundle import bundled
 from kohate_core.storage.stage import Stage, Workspace, digest, digest_path
 
 CHECKED_ROWS = 500
-LARGEST_DIFFERENCE = 2e-3
-# Rounding to int8 always moves a few scores far, so an int8 export is judged by its mean difference and not
-# by its largest.
-INT8_MEAN_DIFFERENCE = 0.03
+LARGEST_DIFFERENCE, LARGEST_INT8_DIFFERENCE = 2e-3, 0.05
 
 
 def export(
@@ -67,10 +64,12 @@ def export(
         else:
             write_checkpoint(source, network, folder)
             plain = [source.normalise(text) for text in texts]
-            expected = source.policy.calibrate(source.scorer.logits(plain), source.space)
+            expected = source.policy.calibrate(
+                source.scorer.logits(plain)[:, : len(source.space.names)], source.space
+            )
             found = Policy().calibrate(checkpoint_logits(network, folder, plain), source.space)  # type: ignore[arg-type]
         gaps = np.abs(found - expected)
-        if not (gaps.mean() <= INT8_MEAN_DIFFERENCE if int8 else gaps.max() <= LARGEST_DIFFERENCE):
+        if not gaps.max() <= (LARGEST_INT8_DIFFERENCE if int8 else LARGEST_DIFFERENCE):
             raise KohateError(
                 f"The export's scores differ from the model's by {gaps.mean():.3f} on average and by up to "
                 f"{gaps.max():.3f}, so it was not written." + " Export it without --int8." * int8
@@ -88,13 +87,16 @@ def export(
 
 def _write_graphs(source: Path, target: Path, int8: bool) -> None:
     """A graph for the model in `source`, and for each model nested in it, such as its teacher's prior."""
-    for home in (source / name.parent for name in model_files(source) if name.name == MANIFEST):
+    files = [source / name for name in model_files(source)]
+    for home in (file.parent for file in files if file.name == MANIFEST):
         manifest, folder = Manifest.load(home), target / home.relative_to(source)
         folder.mkdir(parents=True, exist_ok=True)
         # A teacher is a linear model, which ONNX would not speed up. Only its priors can be networks.
         as_it_is = manifest.kind == "teacher" or manifest.runtime == "onnx"
-        for file in filter(Path.is_file, home.iterdir() if as_it_is else [home / SEEN]):
-            shutil.copyfile(file, folder / file.name)
+        for file in files:
+            if file == home / SEEN or (as_it_is and file.parent in (home, home / "encoder")):
+                (copy := folder / file.relative_to(home)).parent.mkdir(exist_ok=True)
+                shutil.copyfile(file, copy)
         if not as_it_is:
             scorer = KINDS[manifest.kind].load(manifest, home, "fp32")
             write_onnx(getattr(scorer, "network", scorer), folder, int8)

@@ -27,11 +27,12 @@ def weight_levels() -> int:
     return LEVELS if features.get("avx512_vnni") or features.get("avx_vnni") else LEVELS // 2
 
 
-class _Graph:
+class Graph:
     """An ONNX graph in the making. A string names a value, and any other input becomes a constant."""
 
-    def __init__(self, typical: Mapping[nn.Module, Tensor]) -> None:
-        self.typical = typical
+    def __init__(self, portable: bool = False) -> None:
+        """A `portable` graph is right on any CPU. Otherwise it is the fastest for this one."""
+        self.portable = portable
         self.nodes: list[Any] = []
         self.constants: list[Any] = []
 
@@ -50,10 +51,12 @@ class _Graph:
         self.constants.append(numpy_helper.from_array(array, f"constant {len(self.constants)}"))
         return self.constants[-1].name
 
-    def products(self, states: str, *linears: nn.Linear) -> list[tuple[str, Tensor]]:
-        """For each layer that reads `states`: its output without the bias, and that bias."""
-        typical, weights = self.typical[linears[0]], torch.cat([linear.weight for linear in linears])
-        spread = (typical.var(0) / (weights.square().mean(0) + 1e-12)) ** 0.25
+    def products(self, states: str, typical: Tensor, *weights: Tensor) -> list[tuple[str, Tensor]]:
+        """`states @ weight.T` in 8 bits for each of `weights`, and a correction to add to it.
+
+        `states` is `[tokens, width]`, and `typical` is a sample of it.
+        """
+        spread = (typical.var(0) / (torch.cat(weights).square().mean(0) + 1e-12)) ** 0.25
         spread = spread.clamp_min(spread.median() / 2 + 1e-6)
         smooth = self.op("Mul", states, 1 / spread)
         reach = self.op("ReduceMax", self.op("Abs", smooth), np.array([1]))
@@ -63,19 +66,36 @@ class _Graph:
             "QuantizeLinear", smooth, steps, self.op("Expand", ZERO, self.op("Shape", steps)), axis=0
         )
         outputs = []
-        for linear in linears:
-            weight = linear.weight * spread
-            scale = weight.abs().amax(1, keepdim=True).clamp_min(1e-12) / weight_levels()
+        for weight in (weight * spread for weight in weights):
+            top = LEVELS if self.portable else weight_levels()
+            scale = weight.abs().amax(1, keepdim=True).clamp_min(1e-12) / top
             rounded = (weight / scale).round()
-            factors = rounded.to(torch.int8).T, np.float32(1), scale[:, 0], ZERO
+            # Unsigned weights take a kernel that cannot overflow, and is slower without VNNI.
+            stored = (rounded + int(ZERO)).to(torch.uint8) if self.portable else rounded.to(torch.int8)
+            zero_points = [ZERO, np.full(len(weight), ZERO)] if self.portable else [ZERO]
+            factors = stored.T, np.float32(1), scale[:, 0], *zero_points
             product = self.op("com.microsoft.MatMulIntegerToFloat", levels, *factors)
-            # Rounding the weights shifts the typical output, and the bias shifts it back.
-            bias = linear.bias + (weight - rounded * scale) @ (typical.mean(0) / spread)
-            outputs.append((self.op("Mul", product, step), bias))
+            # Rounding the weights shifts the typical output, and the correction shifts it back.
+            correction = (weight - rounded * scale) @ (typical.mean(0) / spread)
+            outputs.append((self.op("Mul", product, step), correction))
         return outputs
 
+
+class _BertGraph(Graph):
+    def __init__(self, typical: Mapping[nn.Module, Tensor]) -> None:
+        super().__init__()
+        self.typical = typical
+
+    def linears(self, states: str, *layers: nn.Linear) -> list[tuple[str, Tensor]]:
+        """For each layer that reads `states`: its output without the bias, and that bias."""
+        products = self.products(states, self.typical[layers[0]], *(layer.weight for layer in layers))
+        return [
+            (product, layer.bias + correction)
+            for layer, (product, correction) in zip(layers, products, strict=True)
+        ]
+
     def add_and_norm(self, block: Any, states: str, residual: str) -> str:
-        ((product, bias),), norm = self.products(states, block.dense), block.LayerNorm
+        ((product, bias),), norm = self.linears(states, block.dense), block.LayerNorm
         total = self.op("Add", self.op("Add", product, bias), residual)
         return self.op("LayerNormalization", total, norm.weight, norm.bias, epsilon=norm.eps)
 
@@ -83,7 +103,7 @@ class _Graph:
         """What `BertEncoder._layer` computes."""
         attention = layer.attention.self
         products, biases = zip(
-            *self.products(states, attention.query, attention.key, attention.value), strict=True
+            *self.linears(states, attention.query, attention.key, attention.value), strict=True
         )
         rows = [self.op("Gather", product, "tokens") for product in products]
         context = self.op(
@@ -93,14 +113,14 @@ class _Graph:
         if is_last:
             context, states = self.op("Gather", context, "kept"), self.op("Gather", states, "kept")
         states = self.add_and_norm(layer.attention.output, context, states)
-        hidden = self.op("com.microsoft.BiasGelu", *self.products(states, layer.intermediate.dense)[0])
+        hidden = self.op("com.microsoft.BiasGelu", *self.linears(states, layer.intermediate.dense)[0])
         return self.add_and_norm(layer.output, hidden, states)
 
 
 class Int8Layers:
     def __init__(self, layers: Sequence[Any], heads: int, typical: Mapping[nn.Module, Tensor]) -> None:
         """`typical` holds a sample of each linear layer's input."""
-        graph, states = _Graph(typical), "states"
+        graph, states = _BertGraph(typical), "states"
         for layer in layers:
             states = graph.layer(layer, states, heads, layer is layers[-1])
         floats, integers = TensorProto.FLOAT, TensorProto.INT64

@@ -5,12 +5,10 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from classifier.networks.textcnn.embedders import Embedder, word_ids
+from classifier.networks.textcnn.embedders import Embedder
+from classifier.networks.textcnn.reader import WordIds
 from classifier.networks.textcnn.settings import TextCnnSettings
-from classifier.text.words import as_matrix, lengths_of, split_words
-from kohate_core.layered import Inputs
-
-UNKNOWN = 1
+from kohate_core.layered import Inputs, as_tensors
 
 
 class WordReader(nn.Module):
@@ -22,7 +20,7 @@ class WordReader(nn.Module):
     def __init__(self, settings: TextCnnSettings, words: list[str], pretrained: Embedder | None) -> None:
         super().__init__()
         self.variant, self.words, self.pretrained = settings.variant, words, pretrained
-        self.index = {word: row for row, word in enumerate(words, UNKNOWN + 1)}
+        self.ids = WordIds(words, pretrained.describe() if pretrained else None)
         width = pretrained.width if pretrained else settings.random_width
         self.width = 2 * width if self.variant == "multichannel" else width
         if self.variant != "static":
@@ -31,12 +29,7 @@ class WordReader(nn.Module):
             nn.init.uniform_(self.trained.weight, -bound, bound)
 
     def collate(self, texts: Sequence[str]) -> Inputs:
-        sentences = [split_words(text) for text in texts]
-        ids = as_matrix(word_ids(self.index, sentences, UNKNOWN), lengths_of(sentences))
-        return {
-            "words": torch.from_numpy(ids),
-            **(self.pretrained.collate(sentences) if self.pretrained else {}),
-        }
+        return as_tensors(self.ids.inputs(texts))
 
     def forward(self, inputs: Inputs) -> Tensor:
         if self.pretrained is None:
