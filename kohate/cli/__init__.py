@@ -4,9 +4,11 @@ import logging
 import os
 import sys
 from collections.abc import Sequence
+from typing import Annotated
 
 import typer
 
+from kohate import __version__
 from kohate.cli import building, using
 from kohate.cli.calibrate import calibrate
 from kohate.cli.evaluate import evaluate
@@ -25,6 +27,21 @@ app = typer.Typer(
 for _command in (*building.COMMANDS, predict, serve, evaluate, calibrate, *using.COMMANDS):
     app.command()(_command)
 app.add_typer(using.data, name="data")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"kohate {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", help="Show the version and exit.", callback=_print_version)
+    ] = False,
+) -> None:
+    pass
 
 
 def _show_messages() -> None:
@@ -59,6 +76,11 @@ def main(arguments: Sequence[str] | None = None) -> None:
             message = f"The disk is full ({error}). Free some space, and run the same command to go on."
         elif isinstance(error, KohateError | OSError):
             message = str(error)
+        elif isinstance(error, ModuleNotFoundError):
+            message = (
+                f"This needs a library that is not installed ({error}). Install the whole of kohate: run "
+                "`pip install .` in its folder. A light install runs a network only after `kohate export`."
+            )
         elif fault := gpu_fault(error):
             message = str(fault)
         else:

@@ -136,7 +136,7 @@ def fetch(
 @data.command()
 @with_common_options
 def inspect(file: flag.File, model: flag.Pretrained = None, **options: Any) -> None:
-    """Show rows, classes, lengths, duplicates, conflicting labels and the unknown-token rate."""
+    """Show rows, classes, lengths, duplicates and conflicting labels. --model adds unknown tokens."""
     from kohate.data.inspection import format_inspection
 
     say(format_inspection(kohate.inspect(file, model=model, **options)))

@@ -9,28 +9,20 @@ from kohate.data.inputs import one_table
 from kohate.data.inspection import inspect_table
 from kohate_core.corpus import Source
 from kohate_core.encoders.hub import locate
-from kohate_core.errors import KohateError
-from kohate_core.runtime.progress import log
 
 __all__ = ["analogy", "fetch", "inspect", "neighbours"]
 
 
 def inspect(source: Source, *, model: str | Path | None = None, **options: Unpack[Options]) -> dict[str, Any]:
-    """The rows, classes, lengths and duplicates of `source`, and how much of it `model` cannot read.
+    """The rows, classes, lengths and duplicates of `source`, and with `model`, its unknown tokens.
 
     `options` are those that every command takes: see `Options`.
     """
-    config = resolve(options, {"plm.model": model}, uses=("data", "plm.model"))
+    config = resolve(options, uses=("data",))
     table = one_table(source, config.data)
-    try:
-        folder = locate(config.plm.model, weights=False)
-    except KohateError:
-        if model:
-            raise
-        log.warning(
-            "The tokenizer of %s is out of reach. Pass --model for an unknown-token rate.", config.plm.model
-        )
-        return inspect_table(table, config.data, None)
+    if model is None:
+        return inspect_table(table, config.data)
+    folder = locate(model, weights=False)
     from kohate_core.encoders.tokens import TextTokenizer
 
     return inspect_table(table, config.data, TextTokenizer.load(folder).unknown_rate)

@@ -7,13 +7,16 @@ from pathlib import Path
 
 from kohate_core.errors import KohateError
 
+type Pin = list[int | str] | str
+"""A file's size and SHA-256, or its git blob id."""
+
 
 @dataclass(frozen=True)
 class DataSet:
     repository: str
     commit: str
-    files: dict[str, list[int | str]]
-    """Each path with its size and its SHA-256, where they are known."""
+    files: dict[str, Pin]
+    """Each path with what identifies its content."""
     credit: str
     licence: str
 

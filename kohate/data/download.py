@@ -2,10 +2,10 @@
 
 import hashlib
 import os
-from http.client import HTTPException, IncompleteRead
+from http.client import HTTPException
 from pathlib import Path
 
-from kohate.data.catalogue import COMBINED, DATA_SETS, data_folders, locate
+from kohate.data.catalogue import COMBINED, DATA_SETS, Pin, data_folders, locate
 from kohate_core.errors import KohateError, nearest_hint
 from kohate_core.runtime.progress import log, progress_bar
 from kohate_core.storage.atomic import atomic
@@ -29,10 +29,14 @@ def fetch(name: str, folder: Path | str | None = None, *, base_url: str = GITHUB
     log.warning(f"{name}: {data_set.credit}, github.com/{data_set.repository}. Licence: {data_set.licence}.")
     if folder is None:
         home = next(filter(_is_writable, (root / name for root in data_folders())), data_folders()[-1] / name)
-        missing = [file for file in data_set.files if not locate(name, file)]
+        present = {file: path for file in data_set.files if (path := locate(name, file))}
     else:
         home = Path(folder).expanduser() / name
-        missing = [file for file in data_set.files if not (home / file).is_file()]
+        present = {file: home / file for file in data_set.files if (home / file).is_file()}
+    for file, path in present.items():
+        if not matches(path, data_set.files[file]):
+            raise KohateError(f"{path} is not the pinned file. Move it away, and fetch {name} again.")
+    missing = [file for file in data_set.files if file not in present]
     for file in missing:
         url = f"{base_url}/{data_set.repository}/{data_set.commit}/{file}"
         try:
@@ -52,22 +56,22 @@ def _is_writable(folder: Path) -> bool:
     return os.access(next(path for path in [folder, *folder.absolute().parents] if path.exists()), os.W_OK)
 
 
-def _download(url: str, path: Path, expected: list[int | str]) -> None:
+def matches(path: Path, pin: Pin) -> bool:
+    size = path.stat().st_size
+    with path.open("rb") as file:
+        if isinstance(pin, str):
+            return hashlib.file_digest(file, lambda: hashlib.sha1(b"blob %d\0" % size)).hexdigest() == pin
+        return [size, hashlib.file_digest(file, "sha256").hexdigest()] == pin
+
+
+def _download(url: str, path: Path, pin: Pin) -> None:
     from urllib.request import urlopen
 
-    hasher = hashlib.sha256()
     with urlopen(url, timeout=TIMEOUT_SECONDS) as response, atomic(path) as draft:
         bar = progress_bar(label=path.name, unit="B", unit_scale=True, total=response.length)
         with bar, draft.open("wb") as file:
             while chunk := response.read(1 << 16):
-                hasher.update(chunk)
                 bar.update(file.write(chunk))
-        # A connection that closes early looks like the end of the file, so the announced length is checked.
-        if response.length:
-            raise IncompleteRead(b"", response.length)
-        if expected and [size := draft.stat().st_size, hasher.hexdigest()] != expected:
-            raise HTTPException(
-                f"the {size:,} bytes that came are not the pinned file, which has {expected[0]:,} bytes "
-                f"and the SHA-256 {expected[1]}"
-            )
+        if not matches(draft, pin):
+            raise HTTPException(f"the {draft.stat().st_size:,} bytes that came are not the pinned file")
     log.info(f"Saved {path}")

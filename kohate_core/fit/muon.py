@@ -33,6 +33,9 @@ class MuonAdamW(torch.optim.AdamW):
     """Groups marked `muon` take Muon's step. With no such group, this is plain AdamW."""
 
     def step(self, closure: Any = None) -> Any:
+        # `GradScaler` leaves it to a fused optimizer to skip a step whose gradients overflowed.
+        if getattr(self, "found_inf", False):
+            return None
         with torch.no_grad():
             for group in self.param_groups:
                 if group.get("muon"):

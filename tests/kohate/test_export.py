@@ -1,3 +1,5 @@
+import shutil
+
 import numpy as np
 import pytest
 import transformers
@@ -14,7 +16,6 @@ UNSEEN = ["", "헐", "ㅁㅓㅇ청아 " * 90, "여기 [MASK] 🫠", *(text[::-1]
     [("linear", False), ("textcnn", False), ("xlm-roberta", False), ("modernbert", False), ("textcnn", True)],
 )
 def test_an_onnx_export_scores_as_its_model(tmp_path, trained, kind, int8):
-    pytest.importorskip("onnxruntime")
     kohate.export(trained(kind), tmp_path, int8=int8)
     exported, source = Classifier.load(tmp_path), Classifier.load(trained(kind))
     assert exported.manifest.runtime == "onnx" and exported.policy == source.policy
@@ -34,13 +35,29 @@ def test_a_first_token_plm_runs_in_the_transformers_pipeline(tmp_path, tiny, fam
         assert {each["label"]: each["score"] for each in result} == pytest.approx(expected.scores, abs=1e-3)
 
 
+def test_the_starter_in_int8_keeps_its_scores_whatever_the_batch(tmp_path):
+    kohate.export("starter", tmp_path, int8=True)
+    exported, texts = Classifier.load(tmp_path), COMMENTS[-60:]
+    together = exported.probabilities(texts)
+    np.testing.assert_allclose(together, Classifier.load("starter").probabilities(texts), atol=0.05)
+    np.testing.assert_allclose(together, [exported.probabilities([text])[0] for text in texts], atol=1e-3)
+    graph = (tmp_path / "model.onnx").read_bytes()
+    assert b"MatMulIntegerToFloat" in graph and b"site-packages" not in graph
+
+
+def test_an_export_of_a_teacher_takes_the_models_files_and_no_others(tmp_path, trained):
+    source = shutil.copytree(trained("teacher"), tmp_path / "model")
+    (source / "private.csv").write_text("text\n")
+    kohate.export(source, tmp_path / "out")
+    assert (tmp_path / "out/teacher.json").is_file() and not (tmp_path / "out/private.csv").exists()
+
+
 def test_other_heads_are_refused_with_the_mend(tmp_path, trained):
     with pytest.raises(KohateError, match=r"plm\.head=first"):
         kohate.export(trained("bert"), tmp_path, format="transformers")
 
 
 def test_an_export_that_disagrees_is_not_written(tmp_path, trained, monkeypatch):
-    pytest.importorskip("onnxruntime")
     monkeypatch.setattr(
         "classifier.export.graphs.LinearGraph.forward",
         lambda self, inputs: inputs["values"].sum(1, True) * self.bias + inputs["columns"][:, :1],

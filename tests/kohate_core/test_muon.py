@@ -39,3 +39,17 @@ def test_steps_match_torchs_muon_and_adamw_and_go_on_from_a_saved_state():
     # torch orthogonalises in bf16.
     assert (ours.weight - theirs.weight).norm() < 0.05 * (theirs.weight - start).norm()
     torch.testing.assert_close(ours.bias, theirs.bias, atol=1e-4, rtol=0)
+
+
+def test_a_step_that_overflows_in_fp16_is_skipped():
+    layer, scaler = torch.nn.Linear(4, 3), torch.amp.GradScaler("cpu")
+    optimizer = MuonAdamW([{"params": [layer.weight], "muon": True}, {"params": [layer.bias]}], fused=True)
+    for factor in (torch.inf, 1.0):
+        before = copy.deepcopy(layer)
+        optimizer.zero_grad()
+        scaler.scale(layer(torch.ones(2, 4)).sum() * factor).backward()
+        scaler.unscale_(optimizer)
+        scaler.step(optimizer)
+        scaler.update()
+        for weight, old in zip(layer.parameters(), before.parameters(), strict=True):
+            assert weight.isfinite().all() and weight.equal(old) == (factor == torch.inf)

@@ -6,11 +6,12 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from kohate.data.catalogue import DATA_SETS, locate
-from kohate.data.download import fetch
+from kohate.data.download import fetch, matches
 from kohate.data.tasks import load_task
 from kohate_core.errors import KohateError
 
 BODY = "문장\t욕설\tclean\t개인지칭\n안녕\t0\t1\t1\n".encode()
+BLOB_ID = "f14e4a0009f6b9b142850f0932ba6558af579880"  # From `git hash-object`.
 TRAIN, VALID = DATA_SETS["unsmile"].files
 
 
@@ -33,7 +34,7 @@ def server(data_folder, monkeypatch):
     pinned = (len(BODY), hashlib.sha256(BODY).hexdigest())
     for data_set in DATA_SETS.values():
         for file in data_set.files:
-            monkeypatch.setitem(data_set.files, file, [])
+            monkeypatch.setitem(data_set.files, file, BLOB_ID)
     monkeypatch.setitem(DATA_SETS["unsmile"].files, VALID, list(pinned))
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         server.asked, server.faults, server.url = [], {}, f"http://127.0.0.1:{server.server_port}"
@@ -59,6 +60,21 @@ def test_an_interrupted_download_loses_nothing(server, tmp_path, fault):
     assert [path.name for path in (tmp_path / "unsmile").iterdir()] == [TRAIN]
     assert (fetch("unsmile", tmp_path, base_url=server.url) / VALID).read_bytes() == BODY
     assert len(server.asked) == 3
+
+
+def test_a_file_that_is_pinned_by_its_blob_id_is_checked_too(server, tmp_path):
+    server.faults[TRAIN] = "altered"
+    with pytest.raises(KohateError, match="not the pinned file"):
+        fetch("unsmile", tmp_path, base_url=server.url)
+    assert not list(tmp_path.glob("unsmile/*"))
+
+
+def test_a_wrong_file_that_is_already_there_is_named_and_left_alone(server, tmp_path):
+    page = fetch("unsmile", tmp_path, base_url=server.url) / TRAIN
+    page.write_text("<html>Sign in</html>")
+    with pytest.raises(KohateError, match=f"{TRAIN} is not the pinned file"):
+        fetch("unsmile", tmp_path, base_url=server.url)
+    assert page.read_text() == "<html>Sign in</html>"
 
 
 def test_the_cache_completes_a_read_only_folder(server, data_folder, tmp_path, monkeypatch):
@@ -88,9 +104,7 @@ def test_open_fetches_ten_sets_and_none_that_is_for_measuring(server):
 
 
 def test_the_checksums_are_those_of_the_real_files():
-    pinned = {(name, file): pin for name in DATA_SETS for file, pin in DATA_SETS[name].files.items() if pin}
-    contents = {key: path.read_bytes() for key in pinned if (path := locate(*key))}
-    if not contents:
+    pins = {locate(name, file): pin for name in DATA_SETS for file, pin in DATA_SETS[name].files.items()}
+    if not any(pins):
         pytest.skip("needs `kohate data fetch open`")
-    for key, content in contents.items():
-        assert pinned[key] == [len(content), hashlib.sha256(content).hexdigest()], key
+    assert [path for path, pin in pins.items() if path and not matches(path, pin)] == []
