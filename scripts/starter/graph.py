@@ -7,9 +7,9 @@ from pathlib import Path
 import onnx
 from onnx import TensorProto, helper
 
+from classifier.export.runtime import GRAPH
 from classifier.export.writing import write_onnx
 from classifier.networks.scoring import NeuralScorer
-from classifier.runtime import GRAPH
 
 WEIGHTS = "weights.safetensors"
 
