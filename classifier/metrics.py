@@ -101,6 +101,13 @@ def paired_difference(
     )
 
 
+def correlation_z(scores: np.ndarray, truth: np.ndarray) -> float:
+    """The correlation of scores with the truth, over all their columns, in standard errors."""
+    scores, truth = scores - scores.mean(axis=0), truth - truth.mean(axis=0)
+    correlation = (scores * truth).sum() / (np.linalg.norm(scores) * np.linalg.norm(truth) + 1e-12)
+    return float(correlation * len(scores) ** 0.5)
+
+
 def wilson_interval(count: int, total: int) -> Interval:
     """The interval of a rate. Unlike a bootstrap's, it keeps its width at 0 of n and at n of n."""
     from scipy.stats import binomtest

@@ -28,6 +28,7 @@ from kohate_core.hangul import duplicate_key
 from kohate_core.runtime.gpu_faults import explaining_gpu_faults, gpu_fault
 from kohate_core.settings import Precision
 from kohate_core.storage.digests import digest
+from kohate_core.storage.record import read_whole
 
 if TYPE_CHECKING:
     import pandas
@@ -48,9 +49,12 @@ def _hashes(texts: Iterable[str]) -> np.ndarray:
     )
 
 
-def save_seen(texts: Iterable[str], folder: Path) -> None:
-    """Keep hashes of the labelled training text, so that an evaluation can tell when it is a leak."""
-    save_file({"hashes": np.unique(_hashes(texts))}, folder / SEEN)
+def save_seen(texts: Iterable[str], folder: Path, start: Classifier | None = None) -> None:
+    """Keep hashes of the labelled training text, so that an evaluation can tell when it is a leak.
+
+    `start` is the model that this one learnt from, whose training text is as much a leak.
+    """
+    save_file({"hashes": np.union1d(_hashes(texts), start._seen if start else _hashes([]))}, folder / SEEN)
 
 
 class Classifier:
@@ -77,8 +81,12 @@ class Classifier:
         `path` is a model folder, the folder of a run, or `starter`. `precision` sets a pretrained encoder's
         numbers: `auto` takes the quickest that keep its results, and `fp32` is exact.
         """
-        folder = model_folder(path)
-        return cls(Manifest.load(folder), folder, precision)
+
+        def read() -> Self:
+            folder = model_folder(path)
+            return cls(Manifest.load(folder), folder, precision)
+
+        return read_whole(Path(path), read)
 
     @classmethod
     def from_pretrained(cls, name: str | Path, precision: Precision = "auto") -> Self:

@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from classifier.categories import CATEGORIES, TARGETS
-from classifier.decisions.abuse import no_clean_label
-from classifier.decisions.calibration import log_probabilities
-from classifier.decisions.policy import ACTIONS
+from classifier.decisions.abuse import is_abusive, no_clean_label
+from classifier.decisions.policy import ACTIONS, Answers
+from classifier.posts import is_blank
 from classifier.rules import RuleMatch, Rules
-from classifier.spans import Span, flagged_rows, masked, merged, spans_of_flagged
+from classifier.spans import Span, masked, merged, spans_of_flagged
 from kohate_core.errors import KohateError
+from kohate_core.labels import LabelSpace
 
 if TYPE_CHECKING:
     from classifier.model import Classifier
@@ -66,6 +67,22 @@ def column_names(
     return ["prediction", "scores", *(name for name, is_present in optional.items() if is_present)]
 
 
+def answer(model: Classifier, texts: list[str], space: LabelSpace | None = None) -> Answers:
+    """The model's decisions as arrays, before any rule. `space` may name another harmless label."""
+    space = space or model.space
+    answers = model.policy.answers(model.outputs(texts), space)
+    if space.clean is not None:
+        # A model's score for no text at all is only its bias. So is its score for a bare link.
+        blank = [
+            row
+            for row, (text, is_flagged) in enumerate(zip(texts, _flagged(answers, space), strict=True))
+            if (is_blank(text, model.manifest) if is_flagged else not text.strip())
+        ]
+        answers.probabilities[blank] = answers.chosen[blank] = space.clean_columns
+        answers.levels[blank] = answers.categories[blank] = 0
+    return answers
+
+
 def decide(
     model: Classifier, texts: list[str], explain: bool, mask: bool, rules: Rules | None
 ) -> list[Prediction]:
@@ -75,19 +92,10 @@ def decide(
         raise KohateError(f"Spans and rules need a model with a harmless label. {no_clean_label(space)}")
     rulings = [] if rules is None else [rules.apply(text) for text in texts]
     visible = [ruling.visible for ruling in rulings] or texts
-    logits, category_logits = np.split(model.outputs(visible), [len(space.names)], axis=1)
-    probabilities = model.policy.calibrate(logits, space)
-    kinds = np.exp(log_probabilities(category_logits.astype(float), multi_label=True))
-    chosen = model.policy.choose(probabilities, space)
-    levels = model.policy.action_levels(probabilities, space)
+    probabilities, chosen, levels, categories = answers = answer(model, visible)
     reasons: list[list[Span]] = [[] for _ in texts]
-    if space.clean is not None:
-        flagged = flagged_rows(model, probabilities)
-        # A model's score for no text at all is only its bias. So is its score for a bare link.
-        empty = [row for row, text in enumerate(visible) if _is_empty(model, text, flagged[row])]
-        probabilities[empty] = chosen[empty] = space.clean_columns
-        levels[empty] = flagged[empty] = kinds[empty] = 0
-        rows = np.flatnonzero(flagged).tolist() if explain or mask else []
+    if explain or mask:
+        rows = np.flatnonzero(_flagged(answers, space)).tolist()
         for row, spans in zip(rows, spans_of_flagged(model, [visible[row] for row in rows]), strict=True):
             reasons[row] = spans
     for row, ruling in enumerate(rulings):
@@ -97,7 +105,7 @@ def decide(
             if not chosen[row, ~space.clean_columns].any():
                 likeliest = np.where(space.clean_columns, -1, probabilities[row]).argmax()
                 chosen[row] = np.arange(len(space.names)) == likeliest
-    rows_as_lists = zip(chosen.tolist(), probabilities.tolist(), levels.tolist(), kinds.tolist(), strict=True)
+    as_lists = zip(chosen.tolist(), probabilities.tolist(), levels.tolist(), categories.tolist(), strict=True)
     return [
         Prediction(
             label=space.name(labels),
@@ -106,12 +114,12 @@ def decide(
             spans=reasons[row] if explain else None,
             masked=masked(texts[row], reasons[row]) if mask else None,
             rules=None if rules is None else rulings[row].matches,
-            categories=dict(zip(CATEGORIES, kind, strict=False)) or None,
-            targets=dict(zip(TARGETS, kind[len(CATEGORIES) :], strict=False)) or None,
+            categories=dict(zip(CATEGORIES, kinds, strict=False)) or None,
+            targets=dict(zip(TARGETS, kinds[len(CATEGORIES) :], strict=False)) or None,
         )
-        for row, (labels, scores, level, kind) in enumerate(rows_as_lists)
+        for row, (labels, scores, level, kinds) in enumerate(as_lists)
     ]
 
 
-def _is_empty(model: Classifier, text: str, is_flagged: bool) -> bool:
-    return not (model.normalise(text) if is_flagged else text).strip()
+def _flagged(answers: Answers, space: LabelSpace) -> np.ndarray:
+    return np.asarray((answers.levels > 0) | is_abusive(answers.chosen, space))

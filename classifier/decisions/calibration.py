@@ -2,7 +2,7 @@
 
 import numpy as np
 
-LOG_TEMPERATURE_SPREAD = 0.5
+LOG_TEMPERATURE_SD = 0.5
 """The standard deviation of the normal prior on log T."""
 LOG_TEMPERATURE_LIMIT = 4.0
 
@@ -31,7 +31,7 @@ def fit_temperature(logits: np.ndarray, targets: np.ndarray, multi_label: bool) 
         likelihood = (smoothed * log_chances(scaled)).sum()
         if multi_label:
             likelihood += ((1 - smoothed) * log_chances(-scaled)).sum()
-        return float((log_temperature / LOG_TEMPERATURE_SPREAD) ** 2 / 2 - likelihood)
+        return float((log_temperature / LOG_TEMPERATURE_SD) ** 2 / 2 - likelihood)
 
     best = minimize_scalar(cost, bounds=(-LOG_TEMPERATURE_LIMIT, LOG_TEMPERATURE_LIMIT), method="bounded")
     return float(np.exp(best.x))

@@ -1,13 +1,15 @@
 """What a site asks of its allow, review and block thresholds."""
 
-from typing import Self
+from typing import Any, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
+from classifier.categories import CATEGORIES
 from kohate_core.settings import Settings
 
 REVIEW_RULES = ("threshold", "review_budget", "review_recall")
 """The settings that each fix the review threshold. With none of them, it is the best for macro-F1."""
+CATEGORY_RULES = ("allow", "always_hold")
 
 
 class DecisionSettings(Settings):
@@ -24,6 +26,25 @@ class DecisionSettings(Settings):
     """The share of blocked comments that must be abusive, at the site's abuse rate."""
     confidence: float = Field(default=0.95, ge=0.5, lt=1)
     """How surely held-out rows must show that a recall or a precision is met. Less needs fewer rows."""
+    allow: tuple[str, ...] = ()
+    """Categories, such as `["profanity"]`. A comment that has no other category is allowed."""
+    always_hold: tuple[str, ...] | None = None
+    """Categories that are held whatever the abuse score. Unset, threats and sexual harassment are held where
+    the model is sure of them."""
+
+    @field_validator(*CATEGORY_RULES, mode="before")
+    @classmethod
+    def _split_names(cls, value: Any) -> Any:
+        return value.replace(",", " ").split() if isinstance(value, str) else value
+
+    @model_validator(mode="after")
+    def _known_categories(self) -> Self:
+        for name in (*self.allow, *(self.always_hold or ())):
+            if name not in CATEGORIES:
+                raise ValueError(f"'{name}' is not a category. They are {', '.join(CATEGORIES)}.")
+            if name in self.allow and name in (self.always_hold or ()):
+                raise ValueError(f"'{name}' is in both allow and always_hold. Take it out of one.")
+        return self
 
     @model_validator(mode="after")
     def _one_review_rule(self) -> Self:

@@ -10,7 +10,9 @@ from classifier.decisions.fitting import check_decisions, fit_policy
 from classifier.decisions.policy import Policy
 from classifier.decisions.settings import REVIEW_RULES, DecisionSettings
 from classifier.manifest import FORMAT_VERSION
+from classifier.metrics import correlation_z
 from classifier.model import Classifier
+from classifier.reference import starter_log_odds
 from kohate.config import Config, Options, recipe_settings, resolve
 from kohate.data.inputs import Sources, listed, one_table, raw_tables
 from kohate.data.sampling import is_labelled, sample_comments
@@ -25,6 +27,8 @@ from kohate_core.storage.stage import Stage, digest, digest_path
 MOST_RAW_ROWS = 50_000
 """A share of 10% that is counted on this many comments is right to about 0.3 points."""
 OLD_DEFAULT_RECALL = 0.9
+CONTRARY_Z = -1.645
+"""Labels that have nothing to do with the scores fall below this correlation one time in twenty."""
 
 
 def calibrate(
@@ -71,21 +75,24 @@ def calibrate(
         # Thresholds on the score of one set of abusive labels say nothing of another's.
         previous = Policy(temperature=previous.temperature, label_thresholds=previous.label_thresholds)
     settings = _settings(previous, _given(config, options), has_rows=len(rows) > 0)
-    check_decisions(settings, rows.space, len(raw), previous.settings)
+    check_decisions(settings, rows.space, len(raw), previous.settings, classifier.manifest.has_categories)
     if not len(rows):
         _refuse_new_blocking(settings, previous)
 
     def write(folder: Path) -> dict[str, Any]:
-        logits, traffic = classifier.logits(rows.texts), classifier.logits(raw)
-        policy = fit_policy(logits, rows, settings, traffic=traffic, previous=previous)
+        outputs, traffic = classifier.outputs(rows.texts), classifier.outputs(raw)
+        if len(rows):
+            _refuse_contrary_labels(previous.calibrate(outputs, rows.space), rows, table.name)
+        starter = starter_log_odds(rows, raw) if len(rows) else None
+        policy = fit_policy(outputs, rows, settings, traffic=traffic, starter=starter, previous=previous)
         classifier.copy_to(folder)
         changes = {"policy": policy, "clean_label": rows.space.clean, "format_version": FORMAT_VERSION}
         classifier.manifest.model_copy(update=changes).save(folder)
-        return policy.model_dump(mode="json")
+        return policy.summary()
 
     identity = config.model_copy(update={"decisions": settings}).of("decisions", "data") | {
         "rows": table.digest,
-        "model": digest_path(classifier.folder),
+        "model": (digest_path(classifier.folder), classifier.version),
         "raw comments": digest(raw),
     }
     inputs = [classifier.folder, source, *listed(unlabeled), options.get("recipe")]
@@ -118,6 +125,14 @@ def _settings(previous: Policy, given: dict[str, Any], has_rows: bool) -> Decisi
     if (has_old_default and (has_rows or given)) or any(given.get(rule) for rule in REVIEW_RULES):
         kept |= dict.fromkeys(REVIEW_RULES)
     return DecisionSettings().updated(kept | given)
+
+
+def _refuse_contrary_labels(probabilities: np.ndarray, rows: Labelled, source: str) -> None:
+    if correlation_z(probabilities, rows.targets) < CONTRARY_Z:
+        raise KohateError(
+            f"The labels of {source} disagree with the model: the higher it scores a label, the less often "
+            f"a row has it. Check that they are not swapped. The model's are {', '.join(rows.space.names)}."
+        )
 
 
 def _refuse_new_blocking(settings: DecisionSettings, previous: Policy) -> None:

@@ -88,7 +88,7 @@ def comparison(scored: Scored, other: Scored, seed: int) -> dict[str, Any]:
 def decisions(scored: Scored, policy: Policy, abuse_rate: float | None) -> dict[str, Any]:
     """The stored policy, and under `measured` what it does on these rows, reweighted to `abuse_rate`."""
     abuse_rate = abuse_rate or policy.abuse_rate or (policy.settings.abuse_rate if policy.settings else None)
-    stored = policy.model_dump(mode="json") | {"site_abuse_rate": abuse_rate}
+    stored = policy.summary() | {"site_abuse_rate": abuse_rate}
     if scored.space.clean is None:
         return stored | {"measured": None}
     abusive, blocked = is_abusive(scored.truth, scored.space), scored.levels > 1

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from scipy.special import expit, logit, softmax
 from scipy.stats import norm
 
+from classifier.categories import CATEGORY_OUTPUTS
 from classifier.decisions.abuse import abuse_score
 from classifier.decisions.fitting import fit_policy
 from classifier.decisions.outcome import measure_outcome
@@ -200,7 +201,7 @@ def test_a_task_with_no_harmless_label_keeps_the_likeliest_class():
 def test_without_both_kinds_of_row_the_threshold_is_even_odds_and_a_note_says_why(clean_rows):
     policy = fit_binary(np.ones(0), -np.ones(clean_rows))
     assert (policy.temperature, policy.review_threshold) == pytest.approx((1, 0.5), abs=0.03)
-    assert "no held-out" in policy.notes[0]
+    assert "not calibrated" in policy.notes[0]
 
 
 def test_label_thresholds_leave_one_half_only_as_evidence_grows():
@@ -246,6 +247,86 @@ def test_traffic_with_no_abuse_is_left_alone():
         random.normal(4, size=50), random.normal(-4, size=50), traffic=random.normal(-4, size=2000)
     )
     assert policy.load.review == 0 and 0.1 < policy.review_threshold < 0.95
+
+
+def test_labels_that_were_reported_do_not_let_most_abuse_through():
+    for seed in range(3):
+        random = np.random.default_rng(seed)
+        traffic, (abusive, clean) = np.r_[drawn(random, 600, 3400)], drawn(random, 1000, 1000)
+        # The most blatant abuse, and the harmless comments that look worst.
+        rows = binary_rows(np.sort(abusive)[-200:], random.permutation(np.sort(clean)[-500:])[:200])
+        starter = traffic + random.normal(0, 0.5, len(traffic))
+        best, losses = true_macro_f1(np.linspace(-6, 6, 500), 0.15).max(), []
+        for odds in (None, starter):
+            policy = fit_policy(*rows, DecisionSettings(), traffic=two_columns(traffic), starter=odds)
+            losses.append(best - true_macro_f1(margin_of(policy.review_threshold, policy), 0.15))
+        assert losses[1] < 0.03 < losses[0]
+
+
+@pytest.mark.parametrize("margin", [-5.0, 5.0])
+def test_a_flood_of_one_comment_does_not_move_the_default_threshold(margin):
+    random = np.random.default_rng(0)
+    traffic, rows = np.r_[*drawn(random, 300, 1700), margin], drawn(random, 50, 50)
+    calm, flooded = (fit_binary(*rows, traffic=np.r_[traffic, np.full(n, margin)]) for n in (0, 6000))
+    assert flooded.review_threshold == calm.review_threshold
+    assert (flooded.load.review > 0.7) == (margin > 0) and flooded.load.rows == 8001
+
+
+def test_with_no_labels_it_holds_as_much_as_the_starter():
+    traffic, none = np.linspace(-3, -1, 1000), binary_rows(np.ones(0), np.ones(0))
+    starter = np.r_[np.ones(7), -np.ones(93)]
+    policy = fit_policy(*none, DecisionSettings(), traffic=two_columns(traffic), starter=starter)
+    assert policy.load.review == 0.07 and policy.abuse_rate is None
+
+
+def with_categories(margins, *kinds):
+    """Outputs for these margins. `kinds` holds each row's logits by category."""
+    scores = [[row.get(name, -9.0) for name in CATEGORY_OUTPUTS] for row in kinds]
+    return np.hstack([two_columns(np.array(margins, dtype=float)), scores])
+
+
+def fit_to_traffic(traffic, **asked):
+    return fit_policy(traffic[:0], Labelled.empty(BINARY), DecisionSettings(**asked), traffic=traffic)
+
+
+@pytest.mark.parametrize(
+    ("asked", "levels"),
+    [
+        ({}, [1, 1, 1, 1, 0, 0]),
+        ({"allow": ["profanity"]}, [0, 1, 1, 1, 0, 0]),
+        ({"always_hold": []}, [1, 1, 1, 0, 0, 0]),
+        ({"always_hold": ["threat", "hate"]}, [1, 1, 1, 0, 1, 1]),
+        ({"allow": ["sexual"]}, [1, 1, 1, 0, 0, 0]),
+    ],
+)
+def test_categories_allow_and_hold_whatever_the_abuse_score(asked, levels):
+    kinds = [{"profanity": 4}, {"profanity": 4, "hate": 1}, {}, {"sexual": 3}, {"threat": 0.5}, {"hate": 3}]
+    outputs = with_categories([5, 5, 5, -5, -5, -5], *kinds)
+    policy = Policy.model_validate_json(fit_to_traffic(outputs, threshold=0.5, **asked).model_dump_json())
+    answers = policy.answers(outputs, BINARY)
+    assert answers.levels.tolist() == answers.chosen[:, 0].tolist() == levels
+    assert policy.load.review == np.mean(levels)
+
+
+@settings(derandomize=True, max_examples=30, deadline=None, database=None)
+@given(st.integers(0, 999), st.integers(1, 99))
+def test_the_budget_counts_what_categories_hold_and_holds_those_first(seed, room):
+    margins, threats, swearing = np.random.default_rng(seed).normal(0, 2, (3, 200))
+    kinds = [{"threat": a - 1, "profanity": b - 3} for a, b in zip(threats, swearing, strict=True)]
+    outputs = with_categories(margins, *kinds)
+    policy = fit_to_traffic(outputs, review_budget=room / 200, allow=["profanity"])
+    held, sure = policy.answers(outputs, BINARY).levels > 0, expit(threats - 1) >= 0.8
+    assert room - 1 <= held.sum() <= room
+    assert held[sure].all() or sure.sum() > room
+
+
+def test_category_rules_need_known_names_and_a_model_that_scores_them():
+    with pytest.raises(KohateError, match="scores categories"):
+        fit_binary(np.ones(5), -np.ones(5), always_hold=["threat"])
+    with pytest.raises(KohateError, match="'swearing' is not a category"):
+        DecisionSettings().updated({"allow": "swearing"})
+    with pytest.raises(KohateError, match="in both"):
+        DecisionSettings().updated({"allow": ["hate"], "always_hold": ["hate"]})
 
 
 def test_out_of_fold_rows_never_support_blocking():

@@ -1,16 +1,26 @@
+from dataclasses import replace
+from importlib import import_module
+
 import numpy as np
 import pytest
 
+from classifier.reference import starter_log_odds
 from kohate import Classifier, KohateError, calibrate
-from kohate_core.corpus import DataSettings, read_table
+from kohate_core.corpus import DataSettings, read_labels, read_table
 from kohate_core.storage.bundle import bundled
-from tests.kohate.scripted import STORED, Scripted, comments, write
+from tests.kohate.scripted import STORED, Categorised, Scripted, comments, write
 
 UNLABELED = bundled("sample/unlabeled.txt")
 RANDOM = np.random.default_rng(0)
 TRAFFIC = comments(np.r_[RANDOM.normal(3, 2, 100), RANDOM.normal(-3, 2, 900)])
 ROWS = [(text, "bad") for text in comments(RANDOM.normal(3, 2, 300), "욕")]
 ROWS += [(text, "clean") for text in comments(RANDOM.normal(-3, 2, 300), "말")]
+
+
+@pytest.fixture(autouse=True)
+def no_starter(monkeypatch):
+    """The starter cannot read scripted comments."""
+    monkeypatch.setattr(import_module("kohate.commands.calibrate"), "starter_log_odds", lambda *_: None)
 
 
 @pytest.fixture
@@ -108,6 +118,29 @@ def test_training_rows_are_not_held_out_rows(tmp_path, labelled, monkeypatch, ag
     monkeypatch.setattr(Scripted, "seen", lambda _, texts: np.ones(len(texts), dtype=bool))
     with pytest.raises(KohateError, match="not trained on"):
         again(labelled)
+
+
+def test_swapped_labels_are_refused(tmp_path, again):
+    swapped = [(text, "bad" if label == "clean" else "clean") for text, label in ROWS[290:310]]
+    with pytest.raises(KohateError, match="disagree with the model"):
+        again(write(tmp_path / "swapped.csv", ["text", "label"], swapped))
+
+
+def test_category_rules_are_stored_kept_and_applied(tmp_path, raw, labelled, again):
+    calibrate(Categorised.load(STORED), raw, tmp_path / "a", settings={"decisions.allow": ["profanity"]})
+    calibrate(Categorised.load(tmp_path / "a"), labelled, tmp_path / "b")
+    answers = Categorised.load(tmp_path / "b").predict(["profanity 9", "profanity hate 9", "threat -9"])
+    assert [each.action for each in answers] == ["allow", "review", "review"]
+    assert [each.label for each in answers] == ["clean", "bad", "bad"]
+    with pytest.raises(KohateError, match="scores categories"):
+        again(raw, allow=["profanity"])
+
+
+def test_the_starter_is_consulted_only_where_the_labels_are_about_abuse():
+    table = read_table(bundled("sample/labelled.csv"), DataSettings())
+    rows, raw = read_labels(table, DataSettings()).take(np.arange(80)), ["고마워요", "이 병신아", "고마워요"]
+    assert np.sign(starter_log_odds(rows, raw)).tolist() == [-1, 1]
+    assert starter_log_odds(replace(rows, targets=~rows.targets), raw) is None
 
 
 def test_the_command_prints_the_load(tmp_path, cli):

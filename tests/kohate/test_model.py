@@ -9,7 +9,7 @@ from scipy.special import expit
 
 from classifier.categories import CATEGORIES, TARGETS
 from classifier.folder import model_files, model_folder
-from classifier.model import Classifier
+from classifier.model import Classifier, save_seen
 from classifier.prediction import column_names
 from tests.kohate.scripted import STORED, Categorised, Scripted
 
@@ -70,3 +70,10 @@ def test_a_replaced_policy_survives_a_pickle_and_a_copy(tmp_path):
     model.policy = model.policy.model_copy(update={"review_threshold": 0.123})
     model.copy_to(tmp_path)
     assert pickle.loads(pickle.dumps(model)).policy == Classifier.load(tmp_path).policy == model.policy
+
+
+def test_a_model_has_seen_what_the_model_that_it_learnt_from_has_seen(tmp_path):
+    start, later = (shutil.copytree(STORED, tmp_path / name) for name in ("start", "later"))
+    save_seen(["첫 댓글"], start)
+    save_seen(["둘째 댓글"], later, Classifier.load(start))
+    assert Classifier.load(later).seen(["첫 댓글", "둘째 댓글", "새 댓글"]).tolist() == [True, True, False]
