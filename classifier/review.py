@@ -5,7 +5,6 @@ from math import ceil
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import expit, logit
 
 from classifier.decisions.abuse import abuse_score, even_log_odds
 from classifier.decisions.fitting import fit_policy
@@ -15,9 +14,10 @@ from classifier.linear.baseline import STRENGTH
 from classifier.linear.regression import out_of_fold_logits
 from classifier.linear.tfidf import Tfidf
 from kohate_core.labels import Labelled, LabelSpace
+from kohate_core.logistic import expit, logit
 
 SHORTLIST_FACTOR = 10
-FEW_LABELS, UNCERTAINTY_POWER, LIKENESS_POWER = 50, 3, 3
+FEW_LABELS, UNCERTAINTY_POWER, SIMILARITY_POWER = 50, 3, 3
 FEWEST_TO_CHECK = 10
 CHECKED_SHARE = 0.05
 
@@ -44,7 +44,9 @@ def _log_odds(probabilities: ArrayLike) -> np.ndarray:
     return np.asarray(logit(np.clip(probabilities, 1e-9, 1 - 1e-9)))
 
 
-def chances(probabilities: np.ndarray, policy: Policy, space: LabelSpace, labelled: int) -> np.ndarray:
+def sampling_weights(
+    probabilities: np.ndarray, policy: Policy, space: LabelSpace, labelled: int
+) -> np.ndarray:
     """How likely each row is to be suggested, when `labelled` rows have a label so far.
 
     The first labels must show that a higher score means abuse, which takes plain cases too. Later ones teach
@@ -55,27 +57,26 @@ def chances(probabilities: np.ndarray, policy: Policy, space: LabelSpace, labell
     return uncertainty(probabilities, policy, space) ** UNCERTAINTY_POWER
 
 
-def most_useful(texts: Sequence[str], chance: np.ndarray, count: int, seed: int) -> list[int]:
-    """Rows drawn at random by their `chance`. Each pick lowers that of the rows that read like it.
+def most_useful(texts: Sequence[str], weights: np.ndarray, count: int, seed: int) -> list[int]:
+    """Rows drawn at random by their `weights`. Each pick lowers the weights of similar rows.
 
     They are drawn, and not taken from the top, since the top rows of a million would all have one score.
     """
-    # The rows for which this is highest are a draw by those chances (Efraimidis and Spirakis, 2006).
-    worth = (chance + 1e-12) / np.random.default_rng(seed).exponential(size=len(chance))
-    shortlist = np.argsort(-worth, kind="stable")[: SHORTLIST_FACTOR * count]
+    # The rows for which this is highest are a weighted sample (Efraimidis and Spirakis, 2006).
+    keys = (weights + 1e-12) / np.random.default_rng(seed).exponential(size=len(weights))
+    shortlist = np.argsort(-keys, kind="stable")[: SHORTLIST_FACTOR * count]
     if not len(shortlist):
         return []
     candidates = [texts[row] for row in shortlist]
     features = Tfidf.fit(candidates).transform(candidates)
     by_column = features.T.tocsr()
-    likeness, picks = np.zeros(len(shortlist)), list[int]()
+    similarity, picks = np.zeros(len(shortlist)), list[int]()
     for _ in range(min(count, len(shortlist))):
-        left = worth[shortlist] * (1 - likeness) ** LIKENESS_POWER
+        left = keys[shortlist] * (1 - similarity) ** SIMILARITY_POWER
         left[picks] = -np.inf
         picks.append(int(left.argmax()))
-        # A row's syllable and jamo features each have length 1, so halving the product gives a likeness from
-        # 0 to 1.
-        likeness = np.maximum(likeness, (features[picks[-1:]] @ by_column).toarray()[0] / 2)
+        # A row's syllable and jamo features each have length 1, so half the product is from 0 to 1.
+        similarity = np.maximum(similarity, (features[picks[-1:]] @ by_column).toarray()[0] / 2)
     return shortlist[picks].tolist()
 
 
@@ -93,9 +94,9 @@ def doubtful_labels(labelled: Labelled) -> tuple[np.ndarray, np.ndarray]:
     probabilities = policy.calibrate(logits, space)
     chosen = policy.choose(probabilities, space)
     if space.multi_label:
-        leaning = 2 * np.abs(probabilities - targets).max(1) - 1
+        margin = 2 * np.abs(probabilities - targets).max(1) - 1
     else:
-        leaning = probabilities.max(1) - probabilities[targets]
-    suspects = np.flatnonzero((leaning > 0) & (chosen != targets).any(1))
-    worst = suspects[np.argsort(-leaning[suspects], kind="stable")][: ceil(CHECKED_SHARE * len(labelled))]
+        margin = probabilities.max(1) - probabilities[targets]
+    suspects = np.flatnonzero((margin > 0) & (chosen != targets).any(1))
+    worst = suspects[np.argsort(-margin[suspects], kind="stable")][: ceil(CHECKED_SHARE * len(labelled))]
     return worst, chosen[worst]

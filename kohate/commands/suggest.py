@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from classifier.model import Classifier
-from classifier.review import chances, doubtful_labels, most_useful
+from classifier.review import doubtful_labels, most_useful, sampling_weights
 from kohate.config import Config, Options, resolve
 from kohate.data.inputs import Files, Sources, listed, texts_of
 from kohate.data.sampling import Sample, is_labelled, sample_comments
@@ -113,8 +113,8 @@ def _to_label(
             firsts.setdefault(key, index)
     pool = list(firsts.values())
     texts = [sample.texts[index] for index in pool]
-    chance = chances(model.probabilities(texts), model.policy, model.space, labelled)
-    picks = most_useful(list(map(model.normalise, texts)), chance, count, seed)
+    weights = sampling_weights(model.probabilities(texts), model.policy, model.space, labelled)
+    picks = most_useful(list(map(model.normalise, texts)), weights, count, seed)
     return [sample.places[pool[pick]] for pick in picks]
 
 
