@@ -8,10 +8,12 @@ import time
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import Future
+from pathlib import Path
 from typing import Any
 
+from classifier.decisions.policy import Policy
 from classifier.folder import model_files
-from classifier.model import Classifier
+from classifier.model import Classifier, Precision
 from kohate_core.errors import KohateError
 
 type Job[T] = Callable[[Classifier, list[str]], T]
@@ -23,7 +25,10 @@ MOST_PROCESSES = 8
 LARGEST_MODEL_BYTES = 200_000_000
 # A worker has its next chunk at hand while this process is busy with one of its own.
 QUEUED_PER_WORKER = 3
-ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS"], "1")
+# One thread each, and no imports from the user's current folder.
+WORKER_ENVIRONMENT = dict.fromkeys(
+    ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS", "PYTHONSAFEPATH"], "1"
+)
 
 _worker: dict[str, Any] = {}
 
@@ -36,15 +41,16 @@ def map_chunks[T](job: Job[T], model: Classifier, texts: Sequence[str], size: in
         start = starts.popleft()
         return list(texts[start : start + size])
 
-    quickest = float("inf")
+    is_warm = False
     while starts:
         began = time.monotonic()
         result = job(model, next_chunk())
-        is_warm, quickest = quickest < float("inf"), min(quickest, time.monotonic() - began)
+        seconds_left = (time.monotonic() - began) * len(starts)
         yield result
         # The first chunk also pays for imports and caches, so it says little about the others.
-        if is_warm and quickest * len(starts) > LEAST_SECONDS and (workers := _processes(model) - 1):
+        if is_warm and seconds_left > LEAST_SECONDS and (workers := _processes(model) - 1):
             break
+        is_warm = True
     else:
         return
 
@@ -52,12 +58,14 @@ def map_chunks[T](job: Job[T], model: Classifier, texts: Sequence[str], size: in
     from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 
     arguments = (job, type(model), model.folder, model.precision, model.policy, model.version, os.getpid())
-    pool = ProcessPoolExecutor(workers, initializer=_start, initargs=arguments, env=ONE_THREAD)
+    pool = ProcessPoolExecutor(workers, initializer=_start, initargs=arguments, env=WORKER_ENVIRONMENT)
     pending: deque[Future[T]] = deque()
     try:
         while starts or pending:
             has_room = starts and len(pending) < 4 * QUEUED_PER_WORKER * workers
-            if has_room and sum(not each.done() for each in pending) < QUEUED_PER_WORKER * workers:
+            # Near the end the queue shrinks, so that all processes finish together.
+            queue_length = min(QUEUED_PER_WORKER, len(starts)) * workers
+            if has_room and sum(not each.done() for each in pending) < queue_length:
                 pending.append(pool.submit(_run, next_chunk()))
             elif has_room and not pending[0].done():
                 pending.append(Future())
@@ -84,7 +92,13 @@ def _processes(model: Classifier) -> int:
 
 
 def _start(
-    job: Job[Any], kind: type[Classifier], folder: Any, precision: Any, policy: Any, version: str, parent: int
+    job: Job[Any],
+    kind: type[Classifier],
+    folder: Path,
+    precision: Precision,
+    policy: Policy,
+    version: str,
+    parent: int,
 ) -> None:
     # Ctrl-C reaches every process, and the parent is the one to act on it.
     signal.signal(signal.SIGINT, signal.SIG_IGN)

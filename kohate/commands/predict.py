@@ -29,7 +29,7 @@ from kohate_core.storage.single_file import output_file
 
 type Columns = dict[str, pa.Array]
 
-CHUNK_ROWS = 2048
+CHUNK_ROWS = 1024
 
 
 def predict(
@@ -91,8 +91,8 @@ def predict(
 def require_categories(model: Classifier) -> None:
     if not model.manifest.has_categories:
         raise KohateError(
-            f"The model in {model.folder} has no categories. The starter has them, and so do networks that "
-            "learnt from it. Use one of those, or leave --categories out."
+            f"The model in {model.folder} has no categories, since it was trained without them. "
+            "Leave --categories out, or use a model that has them."
         )
 
 
