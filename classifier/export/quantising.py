@@ -9,6 +9,7 @@ import torch
 from onnx import helper, numpy_helper
 
 from classifier.runtime import Reader
+from kohate_core.encoders.inference import NARROWEST_TO_ROUND
 from kohate_core.encoders.int8 import LEVELS, Graph
 from kohate_core.storage.bundle import bundled
 
@@ -19,14 +20,19 @@ def quantise(path: Path, reader: Reader) -> None:
     """Round the weights of each matrix product, and each table that is looked up."""
     model, graph = onnx.load(path), Graph(portable=True)
     weights = {tensor.name: tensor for tensor in model.graph.initializer if len(tensor.dims) == 2}
-    products = [node for node in model.graph.node if node.op_type == "MatMul" and node.input[1] in weights]
+    wide = {name for name, tensor in weights.items() if min(tensor.dims) >= NARROWEST_TO_ROUND}
+    products = [node for node in model.graph.node if node.op_type == "MatMul" and node.input[1] in wide]
     typical = _sample(path, sorted({node.input[0] for node in products}), reader)
     for node in model.graph.node:
         if node.op_type == "MatMul" and node.input[1] in weights:
-            weight = numpy_helper.to_array(weights[node.input[1]])
-            _product(graph, node.input[0], typical[node.input[0]], weight)
+            states, weight = node.input[0], numpy_helper.to_array(weights[node.input[1]])
+            if node.input[1] in wide:
+                _product(graph, states, typical[states], weight)
+            else:
+                # A narrow product is no faster in integers, so its weights are only stored in them.
+                graph.op("MatMul", states, graph.op("Transpose", _rows(graph, weight.T)))
         elif node.op_type == "Gather" and node.input[0] in weights and not any(a.i for a in node.attribute):
-            _lookup(graph, node.input[1], numpy_helper.to_array(weights[node.input[0]]))
+            _rows(graph, numpy_helper.to_array(weights[node.input[0]]), node.input[1])
         else:
             graph.nodes.append(node)
             continue
@@ -64,10 +70,12 @@ def _product(graph: Graph, states: str, typical: np.ndarray, weight: np.ndarray)
     graph.op("Reshape", graph.op("Add", product, correction), shape)
 
 
-def _lookup(graph: Graph, rows: str, table: np.ndarray) -> None:
-    """Each row has a scale of its own, since rare words and n-grams have far smaller values than others."""
+def _rows(graph: Graph, table: np.ndarray, chosen: str | None = None) -> str:
+    """The `chosen` rows of `table`, or all, restored from 8 bits with a scale for each row."""
     scales = (np.abs(table).max(1, keepdims=True) / LEVELS).astype(np.float16)
     levels = (table / np.where(scales > 0, scales, 1).astype(np.float32)).round().clip(-LEVELS, LEVELS)
     kind = helper.np_dtype_to_tensor_dtype(table.dtype)
-    parts = (graph.op("Gather", part, rows) for part in (levels.astype(np.int8), scales))
-    graph.op("Mul", *(graph.op("Cast", part, to=kind) for part in parts))
+    parts = [
+        graph.op("Gather", part, chosen) if chosen else part for part in (levels.astype(np.int8), scales)
+    ]
+    return graph.op("Mul", *(graph.op("Cast", part, to=kind) for part in parts))

@@ -5,8 +5,9 @@ import pytest
 import transformers
 
 import kohate
+from classifier.runtime import OnnxScorer
 from kohate import Classifier, KohateError
-from tests.support import COMMENTS, FAMILIES, LABELLED, QUICK
+from tests.support import COMMENTS, FAMILIES, LABELLED, QUICK, ROOT
 
 UNSEEN = ["", "헐", "ㅁㅓㅇ청아 " * 90, "여기 [MASK] 🫠", *(text[::-1] for text in COMMENTS[:20])]
 
@@ -35,14 +36,17 @@ def test_a_first_token_plm_runs_in_the_transformers_pipeline(tmp_path, tiny, fam
         assert {each["label"]: each["score"] for each in result} == pytest.approx(expected.scores, abs=1e-3)
 
 
-def test_the_starter_in_int8_keeps_its_scores_whatever_the_batch(tmp_path):
-    kohate.export("starter", tmp_path, int8=True)
-    exported, texts = Classifier.load(tmp_path), COMMENTS[-60:]
+@pytest.mark.parametrize("narrowest", [1, 256], ids=["integer products", "stored in integers"])
+def test_int8_keeps_the_scores_whatever_the_batch(tmp_path, monkeypatch, narrowest):
+    monkeypatch.setattr("classifier.export.quantising.NARROWEST_TO_ROUND", narrowest)
+    source, texts = ROOT / "tests/fixtures/release-0.4.0/calibrated-starter", COMMENTS[-60:]
+    kohate.export(source, tmp_path, int8=True)
+    exported = Classifier.load(tmp_path)
     together = exported.probabilities(texts)
-    np.testing.assert_allclose(together, Classifier.load("starter").probabilities(texts), atol=0.05)
-    np.testing.assert_allclose(together, [exported.probabilities([text])[0] for text in texts], atol=1e-3)
+    assert 0 < np.abs(together - Classifier.load(source).probabilities(texts)).max() < 0.02
+    np.testing.assert_allclose(together, [exported.probabilities([text])[0] for text in texts], atol=1e-4)
     graph = (tmp_path / "model.onnx").read_bytes()
-    assert b"MatMulIntegerToFloat" in graph and b"site-packages" not in graph
+    assert (b"MatMulIntegerToFloat" in graph) == (narrowest == 1) and b"site-packages" not in graph
 
 
 def test_an_export_of_a_teacher_takes_the_models_files_and_no_others(tmp_path, trained):
@@ -55,6 +59,15 @@ def test_an_export_of_a_teacher_takes_the_models_files_and_no_others(tmp_path, t
 def test_other_heads_are_refused_with_the_mend(tmp_path, trained):
     with pytest.raises(KohateError, match=r"plm\.head=first"):
         kohate.export(trained("bert"), tmp_path, format="transformers")
+
+
+def test_one_score_that_int8_moves_far_is_enough_to_refuse_it(tmp_path, trained, monkeypatch):
+    def logits(scorer, texts, real=OnnxScorer.logits):
+        return real(scorer, texts) * np.array([[-1 if text == "오늘 경기 최고" else 1] for text in texts])
+
+    monkeypatch.setattr(OnnxScorer, "logits", logits)
+    with pytest.raises(KohateError, match="without --int8"):
+        kohate.export(trained("linear"), tmp_path, int8=True, check=["오늘 경기 최고", *COMMENTS[:99]])
 
 
 def test_an_export_that_disagrees_is_not_written(tmp_path, trained, monkeypatch):
