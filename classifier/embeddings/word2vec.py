@@ -45,6 +45,8 @@ def train_word2vec(sentences: Sentences, out: Path, settings: EmbedSettings) -> 
             ws=WINDOW,
             lr=LEARNING_RATE,
             t=SUBSAMPLING,
+            # Negative samples are nearly all of plain skip-gram's work, and five gave no better classifier.
+            neg=2 if settings.method == "skipgram" else 5,
             minCount=min_count,
             minn=shortest,
             maxn=longest,
