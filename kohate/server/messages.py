@@ -25,6 +25,12 @@ class Batch(NamedTuple):
     explain: bool
 
 
+class Abandoned(NamedTuple):
+    """Every client of the batch from this queue has left."""
+
+    queue: int
+
+
 class Failure(NamedTuple):
     cause: str
 

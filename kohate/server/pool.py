@@ -19,7 +19,7 @@ from fastapi import HTTPException
 
 from classifier.prediction import Prediction
 from classifier.rules import Rules
-from kohate.server.messages import HEADER, Batch, Failure, ModelInfo, framed
+from kohate.server.messages import HEADER, Abandoned, Batch, Failure, ModelInfo, framed
 from kohate.server.metrics import Metrics
 from kohate_core.errors import KohateError
 from kohate_core.runtime.progress import log
@@ -122,7 +122,7 @@ class Pool:
             worker.inbox.write(self._rules)
 
     def submit(self, texts: list[str], explain: bool) -> asyncio.Future[Answers]:
-        """Cancel the future to drop the request from its queue."""
+        """Cancel the future to drop the request."""
         job = _Job(texts, explain, sum(map(len, texts)) + len(texts))
         queue = self._queues[bisect_left(QUEUE_CHARACTERS, job.characters)]
         queue[:] = [other for other in queue if not other.answers.cancelled()]
@@ -130,6 +130,7 @@ class Pool:
             raise HTTPException(
                 503, "Too many requests are waiting. Try again shortly.", {"Retry-After": "1"}
             )
+        job.answers.add_done_callback(self._stop_abandoned_batches)
         queue.append(job)
         self._dispatch()
         return job.answers
@@ -181,6 +182,14 @@ class Pool:
                     worker.batches[number] = jobs
                     worker.inbox.write(framed(Batch(number, texts, jobs[0].explain)))
                     self._metrics.batches.observe(len(texts))
+
+    def _stop_abandoned_batches(self, answers: asyncio.Future[Answers]) -> None:
+        if not answers.cancelled():
+            return
+        for worker in self.workers:
+            for number, jobs in worker.batches.items():
+                if all(job.answers.cancelled() for job in jobs):
+                    worker.inbox.write(framed(Abandoned(number)))
 
     async def _collect(self, worker: _Worker) -> None:
         """Hand out a worker's answers for as long as it lives."""

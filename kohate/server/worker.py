@@ -9,17 +9,33 @@ import pickle
 import sys
 import threading
 import traceback
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 
 from classifier.model import Classifier
 from classifier.rules import Rules
-from kohate.server.messages import HEADER, SWITCH_SECONDS, Batch, Failure, ModelInfo, framed
+from classifier.scorer import Scorer
+from kohate.server.messages import HEADER, SWITCH_SECONDS, Abandoned, Batch, Failure, ModelInfo, framed
 from kohate_core.errors import KohateError
 
 TRIAL = ["안녕하세요", "오늘도 왔네 이 병신아", "오늘 경기 재밌었다. " * 40]
+
+
+class _CancellableScorer(threading.local):
+    """Finding a post's spans takes several passes of the model, so a batch can be given up between them."""
+
+    def __init__(self, scorer: Scorer) -> None:
+        self._scorer, self.window = scorer, scorer.window
+        self.abandoned = threading.Event()
+        """Of the batch that the calling thread is scoring."""
+
+    def logits(self, texts: Sequence[str]) -> np.ndarray:
+        if self.abandoned.is_set():
+            raise CancelledError
+        return self._scorer.logits(texts)
 
 
 def _tried_model(source: Path) -> Classifier:
@@ -45,10 +61,13 @@ def main() -> None:
             outbox.write(frame)
             outbox.flush()
 
-    def score(batch: Batch, rules: Rules | None) -> None:
+    def score(batch: Batch, rules: Rules | None, abandoned: threading.Event) -> None:
+        scorer.abandoned = abandoned
         try:
             answers = model.predict(batch.texts, explain=batch.explain, mask=batch.explain, rules=rules)
             send((batch.queue, answers))
+        except CancelledError:
+            send((batch.queue, []))
         except Exception as error:
             # The error's message is left out, because it may quote a comment.
             frames = "".join(traceback.format_tb(error.__traceback__))
@@ -60,13 +79,18 @@ def main() -> None:
         send(Failure(str(error) if isinstance(error, KohateError) else repr(error)))
         return
     send(ModelInfo(model.version, model.space, model.manifest.has_categories))
+    model.scorer = scorer = _CancellableScorer(model.scorer)
     rules = None
+    abandoned: dict[int, threading.Event] = {}
     # The server closes the stream to retire this worker, which then finishes the batches that it has.
     with ThreadPoolExecutor() as threads:
         while header := inbox.read(HEADER.size):
             message = pickle.loads(inbox.read(*HEADER.unpack(header)))
             if isinstance(message, Batch):
-                threads.submit(score, message, rules)
+                abandoned[message.queue] = threading.Event()
+                threads.submit(score, message, rules, abandoned[message.queue])
+            elif isinstance(message, Abandoned):
+                abandoned[message.queue].set()
             else:
                 rules = message
 

@@ -81,19 +81,27 @@ def serving(model, rules=None, key="", workers=1):
 
 
 class Controlled(Classifier):
-    """A comment `wait PATH` makes the file PATH, and is scored once that is gone. Two others do harm."""
+    """A comment `wait PATH` makes the file PATH, and once that is gone, is scored and makes PATH.scored.
+
+    The comments `raise` and `crash` do as they say.
+    """
 
     def predict(self, texts, **options):
+        finished = []
         for text in texts:
             command, _, argument = text.strip().partition(" ")
             if command == "wait":
                 Path(argument).touch()
                 eventually(lambda path=Path(argument): not path.exists())
+                finished.append(Path(f"{argument}.scored"))
             elif command == "raise":
                 raise KeyError(text)
             elif command == "crash":
                 os._exit(1)
-        return super().predict(texts, **options)
+        predictions = super().predict(texts, **options)
+        for path in finished:
+            path.touch()
+        return predictions
 
 
 class Lenient(Categorised):

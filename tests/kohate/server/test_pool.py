@@ -39,6 +39,14 @@ def test_short_comments_pass_a_long_post_and_abandoned_ones_are_dropped(server, 
         (tmp_path / "gate").unlink()
         assert held.getresponse().status == 200
     assert "kohate_batch_comments_sum 3.0" in server.metrics() and waiting(server) == 0
+    assert (tmp_path / "gate.scored").exists()
+    with hold_a_long_post(server, tmp_path / "left"):
+        pass
+    eventually(lambda: 'kohate_requests_total{status="499"} 9.0' in server.metrics())
+    # The worker reads its messages in order, so it knows of the leaving once this is answered.
+    server.judged("안녕")
+    (tmp_path / "left").unlink()
+    assert server.judged("너 병신 " * 100)["flagged"] and not (tmp_path / "left.scored").exists()
 
 
 def test_waiting_requests_share_a_batch_and_keep_their_own_answers(server, tmp_path):
