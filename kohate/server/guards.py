@@ -58,7 +58,7 @@ def malformed_response(request: Request, error: RequestValidationError) -> JSONR
     if any(problem["type"] == "too_long" for problem in problems):
         return error_response(request, 413, TOO_LARGE)
     place, message = problems[0]["loc"][1:], problems[0]["msg"]
-    if problems[0]["type"] == "json_invalid" or isinstance(error.body, bytes) or not error.body:
+    if not isinstance(error.body, dict):
         message = "The body must be a JSON object, sent as application/json."
     elif place[:1] == ("input",):
         message = "`input` is a string, a list of strings, or a list of text parts. Images cannot be judged."

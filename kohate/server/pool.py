@@ -42,7 +42,7 @@ class _Job:
     explain: bool
     characters: int
     answers: asyncio.Future[Answers] = field(default_factory=asyncio.Future)
-    was_retried: bool = False
+    retries: int = 0
 
     def fail(self) -> None:
         if not self.answers.done():
@@ -203,11 +203,11 @@ class Pool:
             raise
         for number, jobs in worker.batches.items():
             for job in reversed(jobs):
-                # Only once, because the request itself may be what killed the worker.
-                if job.was_retried:
+                # All workers may be killed at once, but a request that outlasts more is what kills them.
+                if job.retries == self._size:
                     job.fail()
                 else:
-                    job.was_retried = True
+                    job.retries += 1
                     self._queues[number].insert(0, job)
         if worker in self.workers:
             log.warning(f"Worker {worker.process.pid} died. Starting another.")
