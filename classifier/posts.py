@@ -33,7 +33,7 @@ MARGIN = 0.15
 _CLOSING_MARKS = re.compile(r"(?<=[가-힣ㄱ-ㅣ])[.,!?~…]{1,3}(?= |$)")
 
 
-class Part(NamedTuple):
+class _Part(NamedTuple):
     """A normalised text for the model to score."""
 
     text: str
@@ -45,11 +45,9 @@ def post_logits(texts: Sequence[str], scorer: Scorer, manifest: Manifest) -> np.
     """`[texts, outputs]` of one or more raw texts: the labels, then the categories if there are any."""
     space, window = manifest.space, scorer.window
     rows = dict(zip(dict.fromkeys(texts), count()))
-    posts = [parts_of(text, window, manifest) for text in rows]
+    posts = [_parts(text, window, manifest) for text in rows]
     parts, penalties = zip(*chain.from_iterable(posts), strict=True)
-    numbers = dict(zip(dict.fromkeys(parts), count()))
-    logits = scorer.logits(list(numbers))[list(map(numbers.__getitem__, parts))]
-    logits, sides = np.split(logits, [len(space.names)], axis=1)
+    logits, sides = np.split(distinct_logits(parts, scorer), [len(space.names)], axis=1)
     sizes, lowered = lengths_of(posts), np.array(penalties, dtype=logits.dtype)[:, None]
     worst = _worst(logits - lowered * ~space.clean_columns, sizes, space)
     if manifest.has_categories:
@@ -57,12 +55,25 @@ def post_logits(texts: Sequence[str], scorer: Scorer, manifest: Manifest) -> np.
     return worst[list(map(rows.__getitem__, texts))]
 
 
+def distinct_logits(texts: Sequence[str], scorer: Scorer) -> np.ndarray:
+    """As `scorer.logits`, with a repeated text scored once."""
+    rows = dict(zip(dict.fromkeys(texts), count()))
+    return scorer.logits(list(rows))[list(map(rows.__getitem__, texts))]
+
+
+def length_penalty(settings: PostScoring, pieces: list[str]) -> float:
+    """In log odds a character, for each part of a post with these sentences."""
+    # Repeats are not counted: a sentence that passes once will pass again.
+    many = len(set(pieces)) / FEW_SENTENCES
+    return settings.allowance * math.log2(many) if many > 1 else 0.0
+
+
 def is_blank(text: str, manifest: Manifest) -> bool:
     """Whether neither reading has anything in it, as with a bare link."""
     return not (NORMALISERS[manifest.normalisation](text).strip() or letters_alone(text).strip())
 
 
-def parts_of(text: str, window: int, manifest: Manifest) -> list[Part]:
+def _parts(text: str, window: int, manifest: Manifest) -> list[_Part]:
     """What a model scores of one raw text."""
     parts = _penalised(*_first_reading(text, window, manifest), manifest.posts, 0.0)
     letters = text if manifest.clean_label is None else letters_alone(text)
@@ -74,10 +85,9 @@ def parts_of(text: str, window: int, manifest: Manifest) -> list[Part]:
     return parts
 
 
-def _penalised(whole: list[str], pieces: list[str], settings: PostScoring, margin: float) -> list[Part]:
-    # Repeats are not counted: a sentence that passes once will pass again.
-    rate = settings.allowance * math.log2(max(1, len(set(pieces)) / FEW_SENTENCES))
-    return [Part(part, rate * len(part) + margin) for part in whole + pieces]
+def _penalised(whole: list[str], pieces: list[str], settings: PostScoring, margin: float) -> list[_Part]:
+    rate = length_penalty(settings, pieces)
+    return [_Part(part, rate * len(part) + margin) for part in whole + pieces]
 
 
 def _first_reading(text: str, window: int, manifest: Manifest) -> tuple[list[str], list[str]]:

@@ -1,32 +1,38 @@
 """Which words made a model flag a comment.
 
-Two tests weigh a word. Leaving it out shows what it adds in context, but sees nothing where a second insult
-keeps the score up. Scoring it alone, and with a neighbour, finds each insult but knows no context. Words are
-then marked, strongest first, until what is left would pass.
+In each flagged sentence, every word is scored alone. Words are marked, strongest first, until the rest of the
+sentence would pass. If no few words carry the abuse, all are marked. A long word is narrowed to the syllables
+that are flagged.
 """
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Generator, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from classifier.decisions.abuse import abuse_score, is_abusive
-from classifier.text.places import word_places
-from kohate_core.batching import spans
+from classifier.posts import distinct_logits, length_penalty
+from classifier.text.normalise import NORMALISERS
+from classifier.text.places import Word, in_sentences, words_of
+from classifier.text.words import lengths_of
+from kohate_core.runtime.gpu_faults import explaining_gpu_faults
 
 if TYPE_CHECKING:
     from classifier.model import Classifier
 
-PASSAGE_WORDS = 20
-PASSAGE_OVERLAP = 3
-# Finding the words to blame takes time that grows with the square of their number. Flagged passages after
-# this many are marked whole.
-MOST_PASSAGES = 16
+LONGEST_SENTENCE_WORDS = 20
+# This many of a post's worst sentences get every test. In the others each word is only scored alone, which
+# keeps a long post's cost near that of its prediction.
+DETAILED_SENTENCES = 4
 # A word with these log odds by itself, which are 90%, is always marked, however harmless its neighbours.
 PLAIN_INSULT = 2.2
+# Words that are harmless alone may be marked too. If it takes more than this many, or half of the sentence,
+# it is the sentence that is abusive.
+MOST_HELPING_WORDS = 2
+LONG_WORD = 5
 
 
 @dataclass(frozen=True)
@@ -38,28 +44,14 @@ class Span:
     """From 0 to 1. The higher, the more surely this span is a cause of the flag."""
 
 
-class _Passage(NamedTuple):
-    row: int
-    text: str
-    words: list[tuple[int, int]]
-
-    def between(self, first: int, last: int) -> str:
-        return self.text[self.words[first][0] : self.words[last][1]]
-
-    def without(self, left_out: Sequence[int]) -> str:
-        pieces, position = [], self.words[0][0]
-        for start, end in (self.words[index] for index in sorted(left_out)):
-            pieces.append(self.text[position:start])
-            position = end
-        # The last word's particle and punctuation are part of what the model read.
-        ending = re.split(r"[\s<]", self.text[self.words[-1][1] : self.words[-1][1] + 8])[0]
-        return "".join(pieces) + self.text[position : self.words[-1][1]] + ending
-
-
 class _Verdicts(NamedTuple):
     odds: np.ndarray
-    """The log-odds of abuse, because a confident model's probabilities barely move."""
+    """The log odds of abuse, because a confident model's probabilities barely move."""
     flagged: np.ndarray
+
+
+type _Search[Result] = Generator[list[str], _Verdicts, Result]
+"""Yields texts and is sent the model's verdicts on them, so that many searches can share each batch."""
 
 
 def abusive_spans(model: Classifier, texts: Sequence[str]) -> list[list[Span]]:
@@ -80,21 +72,23 @@ def flagged_rows(model: Classifier, probabilities: np.ndarray) -> np.ndarray:
     return labelled | (model.policy.action_levels(probabilities, model.space) > 0)
 
 
+@explaining_gpu_faults()
 def spans_of_flagged(model: Classifier, texts: Sequence[str]) -> list[list[Span]]:
     """As `abusive_spans`, for texts that are known to be flagged."""
+    normalise = NORMALISERS[model.manifest.normalisation]
+    posts = [in_sentences(text, words_of(text, normalise), LONGEST_SENTENCE_WORDS) for text in texts]
+    plains = [list(map(_joined, post)) for post in posts]
+    rates = [length_penalty(model.manifest.posts, sentences) for sentences in plains]
+    rows, searches = [], []
+    for row, verdicts in enumerate(_judge(model, plains, rates)):
+        # A comment can be flagged as a whole although none of its sentences is.
+        for rank, index in enumerate(_worst_first(verdicts, at_least=1)):
+            words, odds = posts[row][index], verdicts.odds[index]
+            rows.append(row)
+            searches.append(_sentence_spans(words, odds, rank < DETAILED_SENTENCES))
     found: list[list[Span]] = [[] for _ in texts]
-    posts = [_passages(row, text, words) for row, text in enumerate(texts) if (words := word_places(text))]
-    studied = [post[0] for post in posts if len(post) == 1]
-    long_posts = [post for post in posts if len(post) > 1]
-    wholes = [[passage.without([]) for passage in post] for post in long_posts]
-    for post, verdicts in zip(long_posts, _judge(model, wholes), strict=True):
-        order = np.argsort(-verdicts.odds, kind="stable")[: max(1, int(verdicts.flagged.sum()))]
-        studied += [post[index] for index in order[:MOST_PASSAGES]]
-        for index in order[MOST_PASSAGES:]:
-            row, _, words = post[index]
-            found[row].append(Span(words[0][0], words[-1][1], _sigmoid(verdicts.odds[index])))
-    for passage, marked in zip(studied, _marked_words(model, studied), strict=True):
-        found[passage.row] += marked
+    for row, spans in zip(rows, _run_together(model, searches), strict=True):
+        found[row] += spans
     return list(map(merged, found))
 
 
@@ -120,57 +114,105 @@ def masked(text: str, found: Iterable[Span]) -> str:
     return "".join(re.sub(r"\S", "*", piece) if is_span else piece for piece, is_span in pieces(text, found))
 
 
-def _passages(row: int, text: str, words: list[tuple[int, int]]) -> list[_Passage]:
-    return [
-        _Passage(row, text, words[start : stop + PASSAGE_OVERLAP])
-        for start, stop in spans(max(1, len(words) - PASSAGE_OVERLAP), PASSAGE_WORDS)
-    ]
+def _sentence_spans(words: list[Word], odds: float, is_detailed: bool) -> _Search[list[Span]]:
+    alone = yield [word.plain for word in words]
+    strengths, marked = odds + alone.odds, alone.flagged
+    if is_detailed and len(words) > 1:
+        # What a word adds in context ranks the spans better than its own score does.
+        without = yield [_joined(words[:index] + words[index + 1 :]) for index in range(len(words))]
+        strengths += odds - without.odds
+        marked = yield from _carrying_words(words, alone, strengths)
+    spans = []
+    for index in np.flatnonzero(marked) if marked.any() else range(len(words)):
+        word = words[index]
+        parts = [(0, word.stem_length if marked.any() else len(word.plain))]
+        if is_detailed and marked[index] and alone.flagged[index] and _is_long(word):
+            parts = (yield from _flagged_syllables(word.plain)) or parts
+        # A strength is the sum of up to three log odds.
+        spans += [Span(*word.in_source(*part), _sigmoid(strengths[index] / 3)) for part in parts]
+    return spans
 
 
-def _marked_words(model: Classifier, passages: list[_Passage]) -> list[list[Span]]:
-    weighed = [_weigh(verdicts.odds) for verdicts in _judge(model, list(map(_variants, passages)))]
-    orders = [np.argsort(-strengths, kind="stable").tolist() for strengths, _ in weighed]
-    remainders = [
-        [passage.without(order[:count]) for count in range(1, len(order))]
-        for passage, order in zip(passages, orders, strict=True)
-    ]
-    marked = []
-    for passage, (strengths, alone), order, left in zip(
-        passages, weighed, orders, _judge(model, remainders), strict=True
-    ):
-        needed = [*left.flagged, False].index(False) + 1
-        chosen = {*order[:needed], *np.flatnonzero(alone >= PLAIN_INSULT).tolist()}
-        marked.append([Span(*passage.words[index], _sigmoid(strengths[index])) for index in chosen])
-    return marked
+def _is_long(word: Word) -> bool:
+    return word.stem_length >= LONG_WORD and not word.plain.isascii()
 
 
-def _variants(passage: _Passage) -> list[str]:
-    """The passage without each of its n words, each alone, each with the next (n - 1), and the whole."""
-    words = range(len(passage.words))
-    return [
-        *(passage.without([index]) for index in words),
-        *(passage.between(index, index) for index in words),
-        *(passage.between(index, index + 1) for index in words[:-1]),
-        passage.without([]),
-    ]
+def _carrying_words(words: list[Word], alone: _Verdicts, strengths: np.ndarray) -> _Search[np.ndarray]:
+    """A few words without which the sentence passes, or none if there are no such words."""
+    if alone.flagged.any():
+        marked = alone.flagged & (alone.odds >= PLAIN_INSULT)
+        additions = [[index] for index in np.lexsort((-strengths, ~alone.flagged)) if not marked[index]]
+    else:
+        # An insult may take two words, as 나가 죽어 does.
+        marked = np.zeros(len(words), dtype=bool)
+        pairs = yield [_joined(words[first : first + 2]) for first in range(len(words) - 1)]
+        additions = [[first, first + 1] for first in _worst_first(pairs)]
+    for addition in [[], *additions]:
+        marked[addition] = True
+        helping = (marked & ~alone.flagged).sum()
+        if helping > MOST_HELPING_WORDS or (helping and alone.flagged.any() and marked.mean() >= 0.5):
+            break
+        rest = [word for word, is_marked in zip(words, marked, strict=True) if not is_marked]
+        if marked.any() and not (yield [_joined(rest)] if rest else []).flagged.any():
+            return marked
+    return np.zeros_like(marked)
 
 
-def _weigh(odds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """From the log-odds of the `_variants`: each word's strength, and its log-odds alone."""
-    removed, alone, rest = np.split(odds, 3)
-    pairs, whole = rest[:-1], rest[-1]
-    best_pair = np.maximum(np.r_[-np.inf, pairs], np.r_[pairs, -np.inf]) if len(pairs) else alone
-    return (whole - removed + (alone + best_pair) / 2) / 2, alone
+def _worst_first(verdicts: _Verdicts, at_least: int = 0) -> np.ndarray:
+    """The flagged rows, from the worst down."""
+    return np.argsort(-verdicts.odds, kind="stable")[: max(at_least, verdicts.flagged.sum())]
 
 
-def _judge(model: Classifier, groups: list[list[str]]) -> list[_Verdicts]:
-    """The verdicts on each group of texts, from one call of the model."""
-    texts = [text for group in groups for text in group]
-    probabilities = model.probabilities(texts) if texts else np.empty((0, len(model.space.names)))
-    scores = abuse_score(probabilities, model.space).clip(1e-12, 1 - 1e-12)
-    ends = np.cumsum([len(group) for group in groups], dtype=int)
+def _flagged_syllables(word: str) -> _Search[list[tuple[int, int]]]:
+    """The places of the insults inside a word. There are none if the rest of it would be flagged too."""
+    twos = yield [word[start : start + 2] for start in range(len(word) - 1)]
+    threes = yield [word[start : start + 3] for start in range(len(word) - 2)]
+    # A third syllable belongs to the insult if it makes it worse: 개새끼, but not 한씨발.
+    longer = threes.flagged & (threes.odds > np.maximum(twos.odds[:-1], twos.odds[1:]))
+    windows = [(twos.odds[start], start, 2) for start in np.flatnonzero(twos.flagged)]
+    windows += [(threes.odds[start], start, 3) for start in np.flatnonzero(longer)]
+    windows.sort(reverse=True)
+    left = word
+    for number, (_, start, size) in enumerate(windows, 1):
+        left = left[:start] + "\0" * size + left[start + size :]
+        is_last_plain_one = number == len(windows) or windows[number][0] < PLAIN_INSULT
+        if is_last_plain_one and not (yield re.findall("[^\0]+", left)).flagged.any():
+            return [run.span() for run in re.finditer("\0+", left)]
+    return []
+
+
+def _run_together(model: Classifier, searches: list[_Search[list[Span]]]) -> list[list[Span]]:
+    """The result of each search. Each round scores what all the unfinished ones ask for."""
+    results: list[list[Span]] = [[] for _ in searches]
+    asked = {number: next(search) for number, search in enumerate(searches)}
+    while asked:
+        verdicts = _judge(model, list(asked.values()), [0.0] * len(asked))
+        for number, verdict in zip(list(asked), verdicts, strict=True):
+            try:
+                asked[number] = searches[number].send(verdict)
+            except StopIteration as finished:
+                results[number] = finished.value
+                del asked[number]
+    return results
+
+
+def _judge(model: Classifier, groups: list[list[str]], penalties: list[float]) -> list[_Verdicts]:
+    """The verdicts on each group of normalised texts, which has its `length_penalty`."""
+    space, sizes = model.space, list(map(len, groups))
+    texts = [text[: model.scorer.window] for text in chain.from_iterable(groups)]
+    if not texts:
+        return [_Verdicts(np.empty(0), np.empty(0, dtype=bool)) for _ in groups]
+    logits = distinct_logits(texts, model.scorer)[:, : len(space.names)]
+    logits = logits - np.outer(np.repeat(penalties, sizes) * lengths_of(texts), ~space.clean_columns)
+    probabilities = model.policy.calibrate(logits, space)
+    scores = abuse_score(probabilities, space).clip(1e-12, 1 - 1e-12)
     odds, flagged = np.log(scores / (1 - scores)), flagged_rows(model, probabilities)
-    return list(map(_Verdicts, np.split(odds, ends), np.split(flagged, ends), strict=False))[:-1]
+    ends = np.cumsum(sizes)[:-1]
+    return list(map(_Verdicts, np.split(odds, ends), np.split(flagged, ends), strict=True))
+
+
+def _joined(words: list[Word]) -> str:
+    return " ".join(word.plain for word in words)
 
 
 def _sigmoid(odds: float) -> float:

@@ -19,6 +19,7 @@ Normalisation = Literal["undisguise-2", "undisguise-1", "nfc"]
 
 _INVISIBLE = re.compile(f"[{INVISIBLE}\ufe0f]")
 _CONTROLS = re.compile("[\x00-\x08\x0e-\x1b\x7f\u2066-\u2069\ufe00-\ufe0e\U000e0000-\U000e01ef]")
+_MORE_THAN_SYLLABLES = re.compile("[^가-힣 ]")
 _REPEATS = re.compile(r"(\D)\1\1\1+")
 # People stack two or three disguises. The bound keeps a text that nests thousands from taking long.
 MOST_PASSES = 8
@@ -33,6 +34,9 @@ def _without_repeats(text: str) -> str:
 
 
 def _one_pass(text: str) -> str:
+    if not _MORE_THAN_SYLLABLES.search(text):
+        # Many comments are syllables alone, on which the other steps would only spend time.
+        return _without_repeats(without_spacing(" ".join(text.split())))
     text = " ".join(strip_markup(_visible(_CONTROLS.sub("", text))).split())
     text = without_spacing(without_insertions(without_wrong_layout(with_syllables(text))))
     return _without_repeats(text)

@@ -21,8 +21,9 @@ _PUNCTUATION = re.compile("[!-/:-@[-`{-~·・]")
 # Narrow and invisible spaces are left out, since they hide inside words.
 _SPACE = re.compile("[ \t\r\n\xa0\u3000]")
 _NUMBER = re.compile(r"(?<![^\s(\[])[0-9]{1,4}\Z")
-# How many characters `is_inside_word` reads on each side.
+# How far from a place `is_inside_word` looks for the nearest two syllables.
 NEARBY = 30
+_NEAREST = re.compile(rf"[^가-힣\s]{{0,{NEARBY}}}[가-힣]{{1,2}}")
 
 
 def letters_alone(text: str) -> str:
@@ -37,10 +38,10 @@ def letters_alone(text: str) -> str:
 
 def is_inside_word(text: str, place: int) -> bool:
     """Whether the second reading joins the Hangul before `place` to the Hangul from there on."""
-    left = text[max(0, place - NEARBY) : place].rstrip(_FILLERS)
-    right = text[place : place + NEARBY].lstrip(_FILLERS)
-    apart, together = (len(letters_alone(left + gap + right).split()) for gap in (" ", ""))
-    return together < apart
+    left, right = _NEAREST.match(text[max(0, place - NEARBY) : place][::-1]), _NEAREST.match(text, place)
+    if not left or not right:
+        return False
+    return len(letters_alone(left[0][::-1] + right[0]).split()) == 1
 
 
 def _in_place_of(gap: re.Match[str]) -> str:

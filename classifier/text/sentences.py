@@ -5,6 +5,8 @@ import re
 from kohate_core.batching import spans
 
 _PUNCTUATED = re.compile(r"(?<=[.!?~…])(?:\s|(?:(?<=[가-힣][.!?])|(?<=\.\.))(?=[가-힣]))|\n")
+# Much quicker to search for, and most comments have none.
+_SIGN_OF_PUNCTUATION = re.compile("[.!?~…\n]")
 # Syllables that close a verb before 다: those ending in ㄴ, ㅄ or ㅆ, as in 한다, 없다 and 했다.
 _BEFORE_DA = "".join(chr(code) for code in range(0xAC00, 0xD7A4) if (code - 0xAC00) % 28 in (4, 18, 20))
 _ENDING = re.compile(
@@ -18,6 +20,8 @@ LONGEST = 100
 
 
 def _cut(text: str, boundary: re.Pattern[str]) -> list[str]:
+    if len(text) < 2 * SHORTEST:
+        return [text]
     pieces, start = [], 0
     for match in boundary.finditer(text):
         if match.start() - start >= SHORTEST and len(text) - match.end() >= SHORTEST:
@@ -26,15 +30,19 @@ def _cut(text: str, boundary: re.Pattern[str]) -> list[str]:
     return [*pieces, text[start:]]
 
 
+def ends_sentence(word: str) -> bool:
+    return bool(_ENDING.search(word + " "))
+
+
 def sentences(text: str, run_on: int, limit: int) -> list[str]:
     """Pieces of at most `limit` characters that cover the text.
 
     Punctuation and line breaks always end a sentence. Endings such as 요 do in stretches over `run_on` long.
     """
-    lines = (" ".join(line.split()) for line in text.splitlines())
+    text = "\n".join(filter(None, [" ".join(line.split()) for line in text.splitlines()]))
     pieces = [
         piece
-        for stretch in _cut("\n".join(filter(None, lines)), _PUNCTUATED)
+        for stretch in (_cut(text, _PUNCTUATED) if _SIGN_OF_PUNCTUATION.search(text) else [text])
         for piece in (_cut(stretch, _ENDING) if len(stretch) > run_on else [stretch])
     ]
     half = max(1, min(LONGEST, limit) // 2)

@@ -1,4 +1,4 @@
-"""Ways in which people respell a Korean word to slip it past a filter."""
+"""Ways in which people respell a Korean word, or wrap a comment, to slip it past a filter."""
 
 import unicodedata
 from collections.abc import Callable
@@ -58,6 +58,16 @@ def insert_zero_width(word: str, random: Random) -> str:
     return random.choice(_ZERO_WIDTH).join(word)
 
 
+def insert_marks(word: str, random: Random) -> str:
+    gap = random.randrange(1, len(word))
+    return word[:gap] + random.choice(["!", ".", "~~", "..", "/", "()", "★", "😀", "🍞"]) + word[gap:]
+
+
+def strike_through(word: str, random: Random) -> str:
+    mark = random.choice("\u0336\u0301\u0332")
+    return "".join(syllable + mark for syllable in word)
+
+
 def lookalike_letters(word: str, random: Random) -> str:
     return _respell_some(word, [_lookalike(syllable, random) for syllable in word], random)
 
@@ -89,8 +99,24 @@ DISGUISES: dict[str, Disguise] = {
     phrase("jamo splitting"): split_jamo,
     phrase("initial consonants"): initial_consonants,
     phrase("inserted digits"): insert_digit,
+    phrase("inserted marks and emoji"): insert_marks,
+    phrase("combining marks"): strike_through,
     phrase("inserted spaces"): insert_spaces,
     phrase("zero-width characters"): insert_zero_width,
     phrase("look-alike letters"): lookalike_letters,
     phrase("Latin keyboard layout"): latin_keyboard,
+}
+
+# A whole comment takes the place of the `@@`.
+WRAPPERS: dict[str, tuple[str, ...]] = {
+    phrase("hidden in markup"): ("[b=@@]", '<span title="@@">', '[1](https://example.com "@@")'),
+    phrase("among mentions and emotes"): (
+        "<@112233445566778899> @@",
+        "@@ <:pepe_sad:112233445566778899>",
+        "{:d_47:}{:d_47:} @@ {:d_47:}{:d_47:}{:d_47:}",
+    ),
+    phrase("in a chat log or JSON"): (
+        "[참가자2] [오후 3:25] @@",
+        '{"author":"시청자","text":"@@","likes":3}',
+    ),
 }

@@ -1,4 +1,4 @@
-"""The recall that a model loses when the offending words of abusive comments are disguised."""
+"""The recall that a model loses when abusive comments are wrapped, or their offending words disguised."""
 
 import re
 from collections import Counter
@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from classifier.decisions.abuse import is_abusive
-from kohate.evaluation.disguises import DISGUISES, Disguise
+from kohate.evaluation.disguises import DISGUISES, WRAPPERS, Disguise
 from kohate.evaluation.scored import Flagger, Scored
 from kohate_core.hangul import nfc
 
@@ -34,9 +34,15 @@ def disguise_check(flags: Flagger, scored: Scored, seed: int) -> dict[str, Any] 
     rudeness = pair_rudeness([texts[row] for row in counted], abusive[counted])
     spans = {row: offending_spans(texts[row], rudeness) for row in rows}
 
+    versions = {
+        name: {row: disguised(texts[row], spans[row], disguise, random) for row in rows}
+        for name, disguise in DISGUISES.items()
+    }
+    for name, wrappers in WRAPPERS.items():
+        versions[name] = {row: random.choice(wrappers).replace("@@", texts[row]) for row in rows}
+
     kinds = {}
-    for name, disguise in DISGUISES.items():
-        respelt = {row: disguised(texts[row], spans[row], disguise, random) for row in rows}
+    for name, respelt in versions.items():
         # A row that the disguise cannot change would only dilute the loss.
         changed = [row for row in rows if respelt[row] != texts[row]]
         if changed:

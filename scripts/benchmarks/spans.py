@@ -4,11 +4,14 @@ python scripts/benchmarks/spans.py [MODEL] [--half even]
 
 It needs `kohate data fetch kold_spans`. The method was developed on the even rows, so the odd rows are the
 ones to report. Only rows whose labelled span is under half of the comment count, and of those the flagged.
+
+It also prints what spans add to the CPU time of predicting long posts, joined from the flagged rows.
 """
 
 import argparse
 import json
 import re
+import time
 
 import numpy as np
 
@@ -32,6 +35,13 @@ def short_span_rows(half: str) -> list[tuple[str, np.ndarray]]:
         for row in rows[half == "odd" :: 2]
     ]
     return [(text, inside) for text, inside in marked if 0 < inside.mean() < 0.5]
+
+
+def cpu_seconds(model: Classifier, posts: list[str], explain: bool) -> float:
+    start = time.process_time()
+    for post in posts:
+        model.predict(post, explain=explain)
+    return time.process_time() - start
 
 
 def main() -> None:
@@ -61,6 +71,11 @@ def main() -> None:
     )
     for name, values in figures.items():
         print(f"{name}: {np.mean(values):.1%}")
+    comments = [text for text, *_ in flagged]
+    for size in (20, 100):
+        posts = ["\n".join(comments[start : start + size]) for start in range(0, len(comments), size)]
+        plain, explained = (min(cpu_seconds(model, posts, on) for _ in range(3)) for on in (False, True))
+        print(f"Posts of {size} abusive comments take {explained / plain:.1f} times as long with spans.")
 
 
 if __name__ == "__main__":

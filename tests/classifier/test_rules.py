@@ -82,6 +82,7 @@ def test_a_phrase_is_text_and_does_not_fire_by_accident(phrase, text, expected):
         ("새끼곰젤리", "allow", "새끼곰젤리"),
         ("새끼1곰젤리 맛있다", "allow", "새끼1곰젤리 맛있다"),
         ("새끼곰젤리 먹는 병신", "review", "새끼곰젤리 먹는 **"),
+        ("병신새끼곰젤리", "review", "****곰젤리"),
         ("새끼곰젤리를 샀다", "allow", "새끼곰젤리를 샀다"),
         ("새끼곰젤리 이 새끼", "block", "새끼곰젤리 이 **"),
     ],

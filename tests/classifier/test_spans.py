@@ -60,6 +60,31 @@ def test_two_insults_of_two_words_each_are_found(tmp_path, monkeypatch):
     assert answer.masked.startswith("오늘 경기 ** ** 날씨 좋네요 ** ") and answer.masked.endswith("빨라요")
 
 
+@pytest.mark.parametrize(
+    ("text", "masked"),
+    [
+        ("그만해😀병신😀제발", "그만해😀**😀제발"),
+        ("행복한멍청아토끼", "행복한***토끼"),
+        ("오늘도좋은하루병신보내세요새끼감사합니다", "오늘도좋은하루**보내세요**감사합니다"),
+        ("병신아{:d_47:}", "***{:d_47:}"),
+        ("이 병\n신 새\n끼야", "이 *\n* *\n**"),
+        ("오늘 병~~신 왔네", "오늘 **** 왔네"),
+        ("오늘 병\u0336신\u0336 왔네", "오늘 **** 왔네"),
+        ('안녕 <x a="너는 병신">', '안녕 <x a="너는 **">'),
+        ("[참가자2] [오후 3:25] 병신", "[참가자2] [오후 3:25] **"),
+    ],
+)
+def test_a_mask_covers_the_insult_and_little_else(model, text, masked):
+    assert model.predict(text, mask=True)[0].masked == masked
+
+
+def test_where_no_few_words_carry_the_abuse_the_sentence_is_masked(tmp_path, monkeypatch):
+    model = keyword_filter(tmp_path)
+    monkeypatch.setattr("tests.tiny_filter.INSULTS", ["앞에 칼 들고"])
+    (answer,) = model.predict("오늘 경기 재밌었다. 너는 집 앞에 칼 들고 와", mask=True)
+    assert answer.masked == "오늘 경기 재밌었다. ** * ** * ** *"
+
+
 def test_a_linear_model_marks_its_insult_first(tmp_path):
     assert marked(tiny_filter(tmp_path), "오늘 경기 병신 재밌었다") == ["병신"]
 
@@ -80,9 +105,11 @@ def test_masking_stars_the_insults_and_nothing_else(model, words):
 def test_the_longest_post_is_wholly_masked_at_a_bounded_cost(model):
     text = " ".join(f"오늘{number} 날씨가 좋네요 병신" for number in range(6000))[:100_000]
     model.scorer.characters = 0
+    model.predict(text)
+    unexplained, model.scorer.characters = model.scorer.characters, 0
     (answer,) = model.predict(text, mask=True)
     assert "병신" not in answer.masked and len(answer.masked) == len(text)
-    assert model.scorer.characters < 10 * len(text)
+    assert model.scorer.characters < 4 * unexplained
 
 
 def test_text_that_is_not_flagged_has_no_spans(model):
