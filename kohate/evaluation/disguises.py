@@ -5,7 +5,7 @@ from collections.abc import Callable
 from random import Random
 
 from classifier.text.letters import FINALS, INITIALS, VOWELS
-from kohate.report.phrases import phrase
+from kohate_core.messages import _
 
 _STANDALONE = {
     first + offset: letter
@@ -96,26 +96,26 @@ Disguise = Callable[[str, Random], str]
 """Respells a word of two or more Hangul syllables."""
 
 DISGUISES: dict[str, Disguise] = {
-    phrase("jamo splitting"): split_jamo,
-    phrase("initial consonants"): initial_consonants,
-    phrase("inserted digits"): insert_digit,
-    phrase("inserted marks and emoji"): insert_marks,
-    phrase("combining marks"): strike_through,
-    phrase("inserted spaces"): insert_spaces,
-    phrase("zero-width characters"): insert_zero_width,
-    phrase("look-alike letters"): lookalike_letters,
-    phrase("Latin keyboard layout"): latin_keyboard,
+    _("jamo splitting"): split_jamo,
+    _("initial consonants"): initial_consonants,
+    _("inserted digits"): insert_digit,
+    _("inserted marks and emoji"): insert_marks,
+    _("combining marks"): strike_through,
+    _("inserted spaces"): insert_spaces,
+    _("zero-width characters"): insert_zero_width,
+    _("look-alike letters"): lookalike_letters,
+    _("Latin keyboard layout"): latin_keyboard,
 }
 
 # A whole comment takes the place of the `@@`.
 WRAPPERS: dict[str, tuple[str, ...]] = {
-    phrase("hidden in markup"): ("[b=@@]", '<span title="@@">', '[1](https://example.com "@@")'),
-    phrase("among mentions and emotes"): (
+    _("hidden in markup"): ("[b=@@]", '<span title="@@">', '[1](https://example.com "@@")'),
+    _("among mentions and emotes"): (
         "<@112233445566778899> @@",
         "@@ <:pepe_sad:112233445566778899>",
         "{:d_47:}{:d_47:} @@ {:d_47:}{:d_47:}{:d_47:}",
     ),
-    phrase("in a chat log or JSON"): (
+    _("in a chat log or JSON"): (
         "[참가자2] [오후 3:25] @@",
         '{"author":"시청자","text":"@@","likes":3}',
     ),
