@@ -156,9 +156,11 @@ class ViewMaker:
         # Candidates behind the one that is taken were never in the running, so they are not counted.
         ahead = scores > np.where(accepted, scores, -np.inf).max(axis=1, keepdims=True)
         rejections.update(names[reason] for reason in reasons[ahead].tolist())
-        preferred = np.take_along_axis(
-            np.where(accepted, ids, -1), np.argsort(-scores, axis=1, kind="stable"), 1
-        )
+        # A row needs at most one fill for each of its views, besides the original.
+        order = np.argsort(np.where(accepted, -scores, np.inf), axis=1, kind="stable")[
+            :, : settings.views + 1
+        ]
+        preferred = np.take_along_axis(np.where(accepted, ids, -1), order, 1)
 
         proposals: dict[int, Proposal] = defaultdict(Proposal)
         for mask, (site, row, fills) in enumerate(

@@ -2,6 +2,7 @@
 
 import random
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -12,8 +13,7 @@ from kohate_core.labels import Labelled
 
 _SYLLABLES = re.compile("[가-힣]{2,}")
 DISGUISED_SHARE = 0.35
-MOST_IDENTITY_SENTENCES = 1500
-CONTRAST_SHARE, MOST_CONTRAST_SENTENCES = 1 / 3, 8000
+IDENTITY_SHARE, MOST_IDENTITY_SENTENCES = 0.1, 1500
 
 
 def disguised(text: str, chance: random.Random) -> str:
@@ -32,40 +32,28 @@ def disguised(text: str, chance: random.Random) -> str:
     return _SYLLABLES.sub(disguise, text)
 
 
-def _suits_contrast(labelled: Labelled) -> bool:
-    """The contrast sentences are Korean, and need a harmless label."""
-    korean = sum(bool(_SYLLABLES.search(text)) for text in labelled.texts) > len(labelled) / 2
-    return korean and labelled.space.clean is not None
+def is_korean(texts: Sequence[str]) -> bool:
+    return sum(bool(_SYLLABLES.search(text)) for text in texts) > len(texts) / 4
 
 
-def with_identity_sentences(labelled: Labelled, share: float, seed: int) -> Labelled:
+def with_identity_sentences(labelled: Labelled, seed: int) -> Labelled:
     """Add harmless rows that name a group, so that the labels cannot teach that its name means abuse."""
     space = labelled.space
-    count = min(MOST_IDENTITY_SENTENCES, round(share * len(labelled)))
-    if not count or not _suits_contrast(labelled):
+    count = min(MOST_IDENTITY_SENTENCES, round(IDENTITY_SHARE * len(labelled)))
+    if not count or space.clean is None or not is_korean(labelled.texts):
         return labelled
     texts = labelled.texts + group_sentences(False, count, seed)
     targets = np.vstack([labelled.targets, np.tile(space.clean_columns, (count, 1))])
     return replace(labelled, texts=texts, targets=targets, rows=np.r_[labelled.rows, np.full(count, -1)])
 
 
-def hostile_sentences(count: int, seed: int) -> list[str]:
-    """Half are hateful sentences about a group, and half are threats, harassment and other abuse."""
-    return group_sentences(True, count // 2, seed) + random.Random(seed).sample(
-        contrast_lines("abusive"), count // 2
-    )
+def contrast_sentences(count: int, seed: int) -> list[str]:
+    """About `count` bundled sentences, half of them hostile, to stand among the raw comments.
 
-
-def contrast_for_pool(labelled: Labelled, pool_rows: int, seed: int) -> list[str]:
-    """Contrast sentences, half of them hostile, for the teacher to label along with the raw comments.
-
-    A network learns only what its teacher says about the pool. A site's comments hold few threats, or
-    hateful sentences with no swearing, so without these the network would let them pass.
+    A network learns only what is said about its pool. A site's comments hold few threats, or hateful
+    sentences with no swearing, so without these the network would forget them.
     """
-    if not _suits_contrast(labelled):
-        return []
-    chance = random.Random(seed)
-    each = min(MOST_CONTRAST_SENTENCES, round(CONTRAST_SHARE * pool_rows)) // 4
+    chance, each = random.Random(seed), min(count // 4, len(contrast_lines("abusive")))
     return [
         *group_sentences(True, each, seed),
         *group_sentences(False, each, seed),

@@ -14,7 +14,7 @@ from kohate_core.errors import KohateError
 from kohate_core.labels import LabelSpace
 from kohate_core.storage.atomic import write_text
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 MANIFEST = "kohate.json"
 Kind = Literal["plm", "textcnn", "linear", "teacher"]
 
@@ -30,7 +30,7 @@ class Manifest(BaseModel):
     policy: Policy = Policy()
     posts: PostScoring = PostScoring()
     side_outputs: tuple[str, ...] = ()
-    """Further scores that follow the labels' logits, such as `swearing`. They make a richer prior."""
+    """Further scores that follow the labels' logits, which are the categories and targets."""
     teacher_share: float = 0.0
     """The share of the logits that comes from the model in the folder `teacher`."""
     record: dict[str, Any] = {}

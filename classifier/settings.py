@@ -24,30 +24,24 @@ class TrainSettings(Settings):
     """The share of the labelled rows held out for validation, up to 2,000 rows."""
     balance: float = Field(1.0, ge=0, le=1)
     """1 trains as if the classes were of equal size (logit adjustment), and 0 leaves them as they come."""
-    view_share: float = Field(0.5, ge=0, le=1)
-    """How often a labelled row is replaced by one of its views."""
     normalisation: Normalisation = "undisguise-2"
     """What is done to text before the model reads it. The model folder remembers it."""
-    disguised_views: int = Field(1, ge=0)
-    """Views of each labelled row with words disguised in ways that cannot be undone."""
-    identity_share: float = Field(0.1, ge=0, le=1)
-    """Harmless sentences that name a group, as a share of the labels. 0 adds no contrast sentences at all."""
+    hardening: bool = True
+    """Train on disguised copies of the labelled rows, and on the bundled contrast sentences."""
     average: float = Field(0.2, ge=0, lt=1)
     """Keep a moving average of the network's weights over about this share of the steps; 0 keeps none."""
     start_from: str = STARTER
-    """The model that the teacher starts from: `starter`, an earlier model's folder, or `none`."""
+    """The model to learn from before the labels: `starter`, an earlier model's folder, or `none`."""
     seed_words: tuple[str, ...] = ()
-    """Your own list of abusive words, as a further prior of the teacher."""
-    blend: float = Field(0.6, ge=0, lt=1)
-    """The teacher's share of the logits beside a network that it taught. 0 leaves the teacher out."""
+    """Your own list of abusive words, as a further feature of the teacher."""
+    blend: float = Field(0.5, ge=0, lt=1)
+    """The teacher's share of the logits, in the guesses and in the finished model. 0 leaves it out."""
 
 
 class TextCnnTraining(TextCnnSettings):
     """A TextCNN's shape, which its folder stores, and how it is trained, which it does not."""
 
-    pool_rows: int = Field(60_000, ge=1)
-    """The most unlabeled comments that MixText draws from. The masked LM and the vectors read more."""
-    fit: StepSettings = StepSettings(batch_size=64, epochs=6, min_steps=500, learning_rate=3e-3)
+    fit: StepSettings = StepSettings(batch_size=32, epochs=6, min_steps=100, learning_rate=3e-3)
 
     def shape(self) -> TextCnnSettings:
-        return TextCnnSettings(**self.model_dump(exclude={"pool_rows", "fit"}))
+        return TextCnnSettings(**self.model_dump(exclude={"fit"}))

@@ -7,24 +7,22 @@ from typing import Any, Literal, TypedDict
 import tomli_w
 from pydantic import Field
 
-from augment.mlm.settings import SCRATCH, MlmSettings
+from augment.mlm.settings import MlmSettings
 from augment.settings import AugmentSettings
 from classifier.decisions.settings import DecisionSettings
 from classifier.embeddings.settings import EmbedSettings
 from classifier.networks.plm.settings import PlmSettings
 from classifier.settings import TextCnnTraining, TrainSettings
 from kohate.evaluation.settings import ReportSettings
-from kohate.migration import migrated, migrated_file, migrated_request
+from kohate.migration import GONE, migrated_file
 from kohate_core.corpus.settings import DataSettings
 from kohate_core.errors import KohateError, nearest_hint
-from kohate_core.fit.settings import FitSettings, LoopSettings
+from kohate_core.fit.settings import LoopSettings
 from kohate_core.runtime.progress import log
 from kohate_core.settings import UNSET, Settings, flatten, read_toml
 from mixtext.settings import MixTextSettings
 
 RECIPES = Path(__file__).parent / "recipes"
-# A recipe's settings under this prefix apply only to a masked LM that starts from nothing.
-WITH_SCRATCH = "with_scratch."
 STAGE_GROUPS = frozenset({"run", "mlm", "augment", "embed", "train", "plm", "textcnn", "fit", "mixtext"})
 
 
@@ -32,11 +30,9 @@ class RunSettings(Settings):
     adapt: bool = True
     """Train the masked LM on the corpus. Otherwise `mlm.model` fills as it is."""
     augment: bool = True
-    """Make views of the labelled and the unlabeled text."""
-    min_masked_accuracy: float = Field(0.1, ge=0, le=1)
+    """Make views of the raw comments in the pool."""
+    min_masked_accuracy: float = Field(0.08, ge=0, le=1)
     """A masked LM below this on its dev split fills nothing: views are made by deleting and swapping."""
-    minutes: float | None = Field(None, gt=0)
-    """Cut the encoders' steps so that a run takes at most about this long on this kind of machine."""
     keep: Literal["better", "trained"] = "better"
     """`better` hands over the linear baseline if the validation rows show it to beat the trained model."""
 
@@ -64,13 +60,9 @@ class Config(Settings):
         return self.seed if self.corpus_seed is None else self.corpus_seed
 
     @property
-    def network(self) -> PlmSettings | TextCnnTraining:
-        """The settings of the network that is trained. Models that are no network take its pool's size."""
-        return self.plm if self.train.classifier == "plm" else self.textcnn
-
-    @property
-    def network_fit(self) -> FitSettings:
-        return self.fit.of(self.network.fit, self.train.average)
+    def teacher_share(self) -> float:
+        """A first-token head exists to be exported as a plain checkpoint, which has no room for a teacher."""
+        return 0.0 if (self.train.classifier, self.plm.head) == ("plm", "first") else self.train.blend
 
     def of(self, *groups: str) -> dict[str, Any]:
         """The settings of these groups that a stage's result depends on."""
@@ -157,13 +149,10 @@ def resolve(
         for key, value in named.items()
         if value is not None
     }
-    asked = migrated_request(flatten(options.get("settings") or {}))
+    asked = flatten(options.get("settings") or {})
+    if gone := sorted(asked.keys() & GONE):
+        raise KohateError(f"The setting {gone[0]} no longer exists. The changelog says what took its place.")
     base = recipe_settings(chosen) if chosen else {}
-    from_nothing = {
-        key.removeprefix(WITH_SCRATCH): base.pop(key) for key in list(base) if key.startswith(WITH_SCRATCH)
-    }
-    if (base | given | asked).get("mlm.model") == SCRATCH:
-        base |= from_nothing
     config = Config().updated(base | given | asked)
     if uses is not None:
         _refuse_unused(asked, uses)
@@ -185,12 +174,3 @@ def _refuse_unused(asked: Iterable[str], uses: tuple[str, ...]) -> None:
         log.warning(
             "These settings are for other stages, which this command does not run: %s.", ", ".join(unused)
         )
-
-
-def migrated_identity(identity: dict[str, Any]) -> dict[str, Any]:
-    """What an earlier release stored of a stage, with today's defaults for the settings that it lacks."""
-    today = {
-        key: migrated_identity(value) if isinstance(value, dict) else value
-        for key, value in migrated(identity).items()
-    }
-    return Config().of(*{key.partition(".")[0] for key in today if "." in key}) | today

@@ -25,3 +25,8 @@ def cross_entropy(log_predicted: Tensor, targets: Tensor) -> Tensor:
 
 def entropy(probabilities: Tensor) -> Tensor:
     return -torch.xlogy(probabilities, probabilities).sum(-1).mean(-1)
+
+
+def sharpen(probabilities: Tensor, temperature: float) -> Tensor:
+    """In log space, since a power of a small probability underflows."""
+    return (probabilities.clamp_min(1e-30).log() / temperature).softmax(-1)

@@ -4,26 +4,27 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from kohate_core.fit.objective import Objective, Outcome
 from kohate_core.labels import LabelSpace
 from kohate_core.layered import Hidden, Inputs, LayeredModel, Stream
-from mixtext.distributions import cross_entropy, entropy, grouped, log_probabilities
-from mixtext.guessing import align, sharpen
+from mixtext.distributions import cross_entropy, entropy, grouped, log_probabilities, sharpen
 from mixtext.settings import MixTextSettings
 from mixtext.tmix import Mix
 
 
 class Batch(NamedTuple):
     inputs: Inputs
-    """The labelled rows, then the unlabeled ones, then those again for each view."""
+    """The labelled rows, then the unlabeled ones, then those again for each view that helps to guess."""
     targets: Tensor
+    """`[labelled rows, outputs]`, as in `Examples`."""
     prior: Tensor
     """`[groups, classes]`. Added to the labelled rows' logits, it spares the model learning the balance."""
     mix: Mix
     unlabeled: int = 0
-    teacher: Tensor | None = None
-    """The teacher's probabilities for the unlabeled rows."""
+    guesses: Tensor | None = None
+    """The unlabeled rows' targets, if they were guessed before training."""
 
 
 class Supervised(Objective):
@@ -34,51 +35,59 @@ class Supervised(Objective):
     def parameter_rates(self) -> dict[str, float]:
         return {f"model.{prefix}": rate for prefix, rate in self.model.parameter_rates().items()}
 
-    def predicted(self, hidden: Hidden, layer: int) -> Tensor:
-        return log_probabilities(self.model.run_from(hidden, layer), self.space.multi_label)
+    def labels(self, probabilities: Tensor) -> Tensor:
+        return grouped(probabilities[:, : len(self.space.names)], self.space.multi_label)
 
-    def targets(self, batch: Batch) -> Tensor:
-        return grouped(batch.targets, self.space.multi_label)
+    def predicted(self, logits: Tensor, prior: Tensor | float = 0.0) -> Tensor:
+        predicted = log_probabilities(logits[:, : len(self.space.names)], self.space.multi_label)
+        return (predicted + prior).log_softmax(-1)
+
+    def side_loss(self, logits: Tensor, targets: Tensor) -> Tensor:
+        """For each row, the loss of the outputs after the labels'. Each is a yes or no of its own."""
+        logits, targets = (each[:, len(self.space.names) :].float() for each in (logits, targets))
+        losses = functional.binary_cross_entropy_with_logits(logits, targets.nan_to_num(), reduction="none")
+        # Most side outputs are rare and so have small losses. Their mean would teach next to nothing.
+        return (losses * ~targets.isnan()).sum(1) / max(1, targets.shape[1]) ** 0.5
+
+    def loss(self, logits: Tensor, targets: Tensor, prior: Tensor) -> Tensor:
+        """One value for each row."""
+        return cross_entropy(self.predicted(logits, prior), self.labels(targets)) + self.side_loss(
+            logits, targets
+        )
 
     def forward(self, batch: Batch, progress: float) -> Outcome:
-        predicted = log_probabilities(self.model(batch.inputs), self.space.multi_label)
-        return cross_entropy((predicted + batch.prior).log_softmax(-1), self.targets(batch)).mean(), {}
+        return self.loss(self.model(batch.inputs), batch.targets, batch.prior).mean(), {}
 
 
 class TMix(Supervised):
-    def mixed(self, batch: Batch, hidden: Hidden) -> Tensor:
-        """Log-probabilities of the mixed rows, with the prior as far as each is a labelled row."""
-        mix = batch.mix
-        predicted = self.predicted(mix.of_hidden(hidden), mix.layer)
-        is_labelled = (torch.arange(len(predicted), device=predicted.device) < len(batch.targets)).float()
-        return (predicted + mix.of(is_labelled)[:, None, None] * batch.prior).log_softmax(-1)
-
     def forward(self, batch: Batch, progress: float) -> Outcome:
-        predicted = self.mixed(batch, self.model.run_to(batch.inputs, batch.mix.layer))
-        return cross_entropy(predicted, batch.mix.of(self.targets(batch))).mean(), {}
+        mix = batch.mix
+        logits = self.model.run_from(mix.of_hidden(self.model.run_to(batch.inputs, mix.layer)), mix.layer)
+        return self.loss(logits, mix.of(batch.targets), batch.prior).mean(), {}
 
 
-class MixText(TMix):
-    def __init__(
-        self, model: LayeredModel, space: LabelSpace, settings: MixTextSettings, trust: float = 1.0
-    ) -> None:
-        """`trust` scales the teacher's share of the guesses, and the weight of the unlabeled rows."""
+class MixText(Supervised):
+    def __init__(self, model: LayeredModel, space: LabelSpace, settings: MixTextSettings) -> None:
         super().__init__(model, space)
-        self.settings, self.trust = settings, trust
+        self.settings = settings
 
     def forward(self, batch: Batch, progress: float) -> Outcome:
         settings, mix, labelled = self.settings, batch.mix, len(batch.targets)
         # The layers below the mix run once. Their output serves the guess and both sides of every pair.
         hidden = self.model.run_to(batch.inputs, mix.layer)
         # The pass with gradients comes first: autocast would reuse weights that were cast without them.
-        predicted = self.mixed(batch, hidden)
+        logits = self.model.run_from(mix.of_hidden(hidden), mix.layer)
 
-        guess = self.guess(batch, hidden, progress)
+        guesses = self.guess(batch, hidden) if batch.guesses is None else batch.guesses
+        guess, copies = self.labels(guesses), (len(logits) - labelled) // batch.unlabeled
         sharpened = sharpen(guess, settings.temperature)
-        copies = (len(predicted) - labelled) // batch.unlabeled
-        targets = mix.of(torch.cat([self.targets(batch), *[sharpened] * copies]))
+        targets = mix.of(torch.cat([self.labels(batch.targets), *[sharpened] * copies]))
+        # A mixed row gets the prior as far as it is a labelled row.
+        is_labelled = (torch.arange(len(logits), device=logits.device) < labelled).float()
+        predicted = self.predicted(logits, mix.of(is_labelled)[:, None, None] * batch.prior)
 
-        losses = cross_entropy(predicted, targets)
+        sides = self.side_loss(logits, mix.of(torch.cat([batch.targets, *[guesses] * copies])))
+        losses = cross_entropy(predicted, targets) + sides
         # The KL divergence is the cross-entropy minus the targets' own entropy.
         floor = entropy(targets[labelled:])
         supervised, divergence = losses[:labelled].mean(), (losses[labelled:] - floor).mean()
@@ -86,9 +95,7 @@ class MixText(TMix):
         uncertainty = (uncertainty - settings.entropy_margin).clamp_min(0).mean()
         ramp = min(1.0, progress / settings.ramp) if settings.ramp else 1.0
         loss = (
-            supervised
-            + ramp * self.trust * settings.unlabeled_weight * divergence
-            + settings.entropy_weight * uncertainty
+            supervised + ramp * settings.unlabeled_weight * divergence + settings.entropy_weight * uncertainty
         )
 
         chosen = (guess == guess.amax(-1, keepdim=True)).float().mean(0)
@@ -101,19 +108,16 @@ class MixText(TMix):
         }
 
     @torch.no_grad()
-    def guess(self, batch: Batch, hidden: Hidden, progress: float) -> Tensor:
-        settings, labelled = self.settings, len(batch.targets)
-        teacher = None if batch.teacher is None else grouped(batch.teacher, self.space.multi_label)
-        share = self.trust * (1 - progress * (1 - settings.teacher_share)) if settings.teacher_share else 0.0
-        if teacher is not None and share == 1:
-            return teacher
+    def guess(self, batch: Batch, hidden: Hidden) -> Tensor:
+        """The model's own mean answer for each unlabeled row and its views."""
+        labelled, count = len(batch.targets), len(self.space.names)
         unlabeled = tuple(Stream(stream.states[labelled:], stream.mask[labelled:]) for stream in hidden)
         self.model.eval()
-        each = self.predicted(unlabeled, batch.mix.layer).exp().unflatten(0, (-1, batch.unlabeled))
+        logits = self.model.run_from(unlabeled, batch.mix.layer).float()
         self.model.train(self.training)
-        weights = each.new_tensor(settings.view_weights[: len(each)] or [1.0] * len(each))
-        own = (each * weights[:, None, None, None]).sum(0) / weights.sum()
-        if teacher is None:
-            return own
-        # The teacher's balance follows the pool's, which may be far from that of the labelled rows.
-        return align(own, teacher.mean(0)).lerp(teacher, share)
+        answers = logits.sigmoid()
+        if not self.space.multi_label:
+            answers[:, :count] = logits[:, :count].softmax(1)
+        each = answers.unflatten(0, (-1, batch.unlabeled))
+        weights = each.new_tensor(self.settings.view_weights[: len(each)] or [1.0] * len(each))
+        return (each * weights[:, None, None]).sum(0) / weights.sum()

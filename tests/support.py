@@ -45,6 +45,7 @@ QUICK = {
     "mlm.fit.max_steps": 6,
     "mlm.fit.batch_size": 16,
     "mlm.fit.evaluations": 2,
+    "augment.views": 2,
     "fit.precision": "fp32",
     "mlm.scratch.width": 32,
     "mlm.scratch.layers": 2,

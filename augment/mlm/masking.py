@@ -14,6 +14,8 @@ from kohate_core.encoders.tokens import TextTokenizer
 from kohate_core.fit.objective import Objective, Outcome
 from kohate_core.layered import Inputs
 
+RANDOM_CANDIDATES = 0.05
+
 
 class MaskedBatch(NamedTuple):
     inputs: Inputs
@@ -21,6 +23,10 @@ class MaskedBatch(NamedTuple):
     targets: Tensor
     divisor: float
     """The whole batch's targets per part, so that any split of a batch gives the same gradient."""
+    candidates: Tensor | None = None
+    """If set, only these tokens are scored, and `targets` are places among them."""
+    log_chances: Tensor | None = None
+    """How likely each candidate was to be drawn. Taking this from its logit undoes the sampling's bias."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +57,21 @@ class Masker:
         return MaskedBatch(inputs, framed, targets, float(chosen.sum() / part.total))
 
 
+def with_sampled_softmax(batch: MaskedBatch, frequencies: np.ndarray, seed: list[int]) -> MaskedBatch:
+    """Score only the batch's own targets and a few random tokens (Jean et al., 2015).
+
+    In a small model, scoring the whole vocabulary would be a third of the work.
+    """
+    drawn = np.random.default_rng(seed).random(len(frequencies)) < RANDOM_CANDIDATES
+    drawn[batch.targets] = True
+    chances = 1 - (1 - RANDOM_CANDIDATES) * np.exp(-len(batch.targets) * frequencies[drawn])
+    return batch._replace(
+        targets=torch.from_numpy(drawn.cumsum() - 1)[batch.targets],
+        candidates=torch.from_numpy(drawn.nonzero()[0]),
+        log_chances=torch.from_numpy(np.log(chances)).float(),
+    )
+
+
 class MaskedLmObjective(Objective):
     def __init__(self, model: MaskedLm, muon: bool = False) -> None:
         super().__init__()
@@ -60,5 +81,11 @@ class MaskedLmObjective(Objective):
         return [weight for weight in self.model.encoder.layers.parameters() if self.muon and weight.ndim == 2]
 
     def forward(self, batch: MaskedBatch, progress: float) -> Outcome:
-        logits = self.model(batch.inputs, batch.chosen).float()
-        return functional.cross_entropy(logits, batch.targets, reduction="sum") / batch.divisor, {}
+        if batch.candidates is None:
+            logits = self.model(batch.inputs, batch.chosen)
+        else:
+            transform, decoder = self.model.head
+            states = transform(self.model.encoder.read(batch.inputs, batch.chosen))
+            bias = decoder.bias[batch.candidates] - batch.log_chances
+            logits = functional.linear(states, decoder.weight.index_select(0, batch.candidates), bias)
+        return functional.cross_entropy(logits.float(), batch.targets, reduction="sum") / batch.divisor, {}

@@ -40,28 +40,6 @@ def learn_tokenizer(texts: Sequence[str], size: int) -> TextTokenizer:
 
 
 def new_masked_lm(tokenizer: TextTokenizer, settings: ScratchSettings) -> Any:
-    return (_modernbert if settings.layout == "modernbert" else _electra)(tokenizer, settings)
-
-
-def _electra(tokenizer: TextTokenizer, settings: ScratchSettings) -> Any:
-    from transformers import ElectraConfig, ElectraForMaskedLM
-
-    config = ElectraConfig(
-        vocab_size=tokenizer.size,
-        embedding_size=settings.width,
-        hidden_size=settings.width,
-        intermediate_size=3 * settings.width,
-        num_hidden_layers=settings.layers,
-        num_attention_heads=settings.width // HEAD_WIDTH,
-        max_position_embeddings=128,
-        # A few passes over the text are too few to overfit.
-        hidden_dropout_prob=0.0,
-        attention_probs_dropout_prob=0.0,
-    )
-    return ElectraForMaskedLM(config)
-
-
-def _modernbert(tokenizer: TextTokenizer, settings: ScratchSettings) -> Any:
     from transformers import ModernBertConfig, ModernBertForMaskedLM
 
     kinds = ["sliding_attention", "full_attention"]

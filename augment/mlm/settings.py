@@ -15,14 +15,10 @@ DEV_SHARE = 0.1
 class ScratchSettings(Settings):
     vocabulary: int = Field(8000, ge=100)
     """Size of the tokenizer that `model = "scratch"` learns."""
-    layout: Literal["modernbert", "electra"] = "modernbert"
-    """Its architecture. ModernBERT, which trains with Muon, learns several times faster."""
     layers: int = Field(3, ge=1)
     """Layers of that model."""
     width: int = Field(192, ge=32, multiple_of=32)
     """Its hidden size."""
-    learning_rate: float = Field(2e-3, gt=0)
-    """Its rate, in place of `mlm.fit.learning_rate`. It would ruin a pretrained model."""
 
 
 class MlmSettings(Settings):
@@ -36,7 +32,7 @@ class MlmSettings(Settings):
     """A tenth of the comments is held out, with fixed masks, up to this many."""
     new_head: Literal["prepared", "random"] = "prepared"
     """A discriminator's new head. `prepared` starts it from token frequencies and trains it first."""
-    trim_vocabulary: bool = True
-    """Train only the vocabulary rows in use, when that is under half. The saved model stays whole."""
+    token_budget: int | None = Field(None, ge=1)
+    """Stop after about this many tokens, so that a large heap of long comments takes a bounded time."""
     scratch: ScratchSettings = ScratchSettings()
-    fit: StepSettings = StepSettings(batch_size=128, learning_rate=1e-4, min_steps=100)
+    fit: StepSettings = StepSettings(batch_size=128, min_steps=100)

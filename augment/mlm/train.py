@@ -8,13 +8,13 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from augment.mlm.masking import MaskedBatch, MaskedLmObjective, Masker
+from augment.mlm.masking import MaskedBatch, MaskedLmObjective, Masker, with_sampled_softmax
 from augment.mlm.model import MaskedLm, only_rows, prepare_new_head
 from augment.mlm.scratch import learn_tokenizer, new_masked_lm
 from augment.mlm.settings import DEV_SHARE, SCRATCH, MlmSettings
 from kohate_core.batching import Part, Ragged, Sampler, batches_by_length, sample_rows
-from kohate_core.encoders.hub import STARTER, locate
-from kohate_core.encoders.loading import load_masked_lm, quiet_transformers
+from kohate_core.encoders.hub import locate
+from kohate_core.encoders.loading import is_small, load_masked_lm, quiet_transformers
 from kohate_core.encoders.token_ids import token_limit
 from kohate_core.encoders.tokens import TextTokenizer, check_tokenizer
 from kohate_core.errors import KohateError
@@ -28,8 +28,9 @@ from kohate_core.storage.stage import Workspace
 # A prepared head trains alone for this share of the steps.
 HEAD_SHARE, MOST_HEAD_STEPS = 0.1, 1000
 HEAD_LEARNING_RATE = 2e-3
-# The rate is meant for models of BERT's size. The starter is small, and trains with Muon at a higher one.
-STARTER_RATE = 8
+LARGE_MODEL_RATE, SMALL_MODEL_RATE = 1e-4, 2e-3
+# A small model scores a sample of its vocabulary, but for this share of the steps at the end.
+FULL_SOFTMAX_SHARE = 0.03
 DEV_BATCH_TOKENS = 4096
 
 
@@ -41,16 +42,13 @@ def train_masked_lm(
     if settings.model == SCRATCH:
         tokenizer = learn_tokenizer(texts, settings.scratch.vocabulary)
         pretrained, has_head = new_masked_lm(tokenizer, settings.scratch), False
-        settings = settings.updated({"fit.learning_rate": settings.scratch.learning_rate})
-        muon = settings.scratch.layout == "modernbert"
     else:
         folder = locate(settings.model)
         check_tokenizer(folder, texts)
         tokenizer = TextTokenizer.load(folder)
         pretrained, has_head = load_masked_lm(folder)
-        if muon := settings.model == STARTER:
-            settings = settings.updated({"fit.learning_rate": STARTER_RATE * settings.fit.learning_rate})
-    training = loop.of(settings.fit)
+    small = is_small(pretrained.config)
+    training = loop.of(settings.fit, rate=SMALL_MODEL_RATE if small else LARGE_MODEL_RATE)
     limit = min(settings.max_tokens - 2, token_limit(pretrained.config))
     train, dev, steps = _split(texts, tokenizer, settings, limit, seed)
     counts = np.bincount(train.values, minlength=pretrained.config.vocab_size)
@@ -63,7 +61,7 @@ def train_masked_lm(
     rows = np.unique(np.concatenate([counts.nonzero()[0], dev.values, tokenizer.special.nonzero()[0]]))
     # Training only the tokens in use would leave a new head with random scores for the rest, unless its bias
     # already rules them out.
-    may_trim = settings.trim_vocabulary and (has_head or settings.new_head == "prepared")
+    may_trim = has_head or settings.new_head == "prepared"
     if not may_trim or len(rows) > len(counts) / 2:
         rows = np.arange(len(counts))
     ordinary = np.intersect1d(rows, (~tokenizer.special).nonzero()[0])
@@ -71,7 +69,8 @@ def train_masked_lm(
         raise KohateError(f"The tokenizer of {settings.model} knows none of this text's tokens.")
     with only_rows(pretrained, rows) as renumbered:
         masker = Masker(tokenizer, settings.mask_rate, ordinary, renumbered)
-        objective = MaskedLmObjective(MaskedLm(pretrained).to(device()), muon)
+        objective = MaskedLmObjective(MaskedLm(pretrained).to(device()), muon=small)
+        frequencies = counts[rows] / counts.sum()
         sampler = Sampler(len(train), settings.fit.batch_size, seed, train.lengths)
         dev_batches = [
             masker(dev, batch, [seed, 1, number], Part())
@@ -83,7 +82,10 @@ def train_masked_lm(
 
         def phase(name: str, first: int, count: int, fit_settings: FitSettings) -> list[dict[str, float]]:
             def batches(step: int, part: Part) -> MaskedBatch:
-                return masker(train, sampler[first + step], [seed, 0, first + step], part)
+                batch = masker(train, sampler[first + step], [seed, 0, first + step], part)
+                if small and step < (1 - FULL_SOFTMAX_SHARE) * count:
+                    return with_sampled_softmax(batch, frequencies, [seed, 2, step])
+                return batch
 
             state = fit(
                 objective,
@@ -141,6 +143,9 @@ def _split(
     """Tokenised training and dev rows, and the number of steps. Only text that will be read is tokenised."""
     held = min(math.ceil(DEV_SHARE * len(texts)), settings.dev_rows or len(texts), len(texts) - 1)
     steps = settings.fit.total_steps(len(texts) - held)
+    if settings.token_budget:
+        lengths = tokenizer.encode_rows(texts, sample_rows(len(texts), 1000, 0)).lengths.clip(1, limit)
+        steps = min(steps, math.ceil(settings.token_budget / lengths.mean() / settings.fit.batch_size))
     used = np.random.default_rng(seed).permutation(
         sample_rows(len(texts), held + steps * settings.fit.batch_size, seed)
     )

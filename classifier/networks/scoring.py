@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 import torch
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file
 from torch import Tensor
 
 from classifier.networks.base import Network
@@ -41,12 +41,6 @@ def over_texts(
     return in_batches(run, texts, characters, map_across_ranks if across_ranks else map)
 
 
-def save_network(network: Network, folder: Path) -> None:
-    network.save_description(folder)
-    weights = {name: weight.contiguous() for name, weight in network.state_dict().items()}
-    save_file(weights, folder / "weights.safetensors")
-
-
 class NeuralScorer:
     def __init__(self, kind: str, network: Network, precision: Precision) -> None:
         self.kind, self.network, self.window = kind, network.to(device()).eval(), network.window
@@ -58,7 +52,7 @@ class NeuralScorer:
     def load(cls, kind: str, folder: Path, precision: Precision) -> Self:
         network = NETWORKS[kind].from_description(folder)
         stored, wanted = load_file(folder / "weights.safetensors"), network.state_dict()
-        # The starter's weights are stored in half precision, to keep the wheel small.
+        # A small encoder's weights are stored in half precision.
         network.load_state_dict({name: stored[name].to(wanted[name].dtype) for name in wanted}, assign=True)
         return cls(kind, network, precision)
 

@@ -1,1 +1,1 @@
-"""The teacher, its priors, and its blend with a network."""
+"""The linear teacher, and its blend with a network."""

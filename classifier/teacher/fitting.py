@@ -1,102 +1,122 @@
-"""Fit a teacher: one logistic regression on n-grams, on priors' scores and on word vectors."""
+"""Fit the teacher: first to a finished model's answers on raw comments, and then to the labels."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import sparse
 
 from classifier.embeddings.vectors import Vectors
 from classifier.linear.hashed import inverse_frequencies, ngram_matrix
-from classifier.linear.regression import Regression, fit_regression, out_of_fold_logits
-from classifier.teacher.features import NGRAM_SCALE, prior_mix, site_words, topics
-from classifier.teacher.model import Teacher
-from classifier.teacher.priors import ModelPrior, Prior
+from classifier.linear.regression import FOLDS, Regression, rarest_labels
+from classifier.teacher.model import Teacher, prior_scores
+from classifier.teacher.priors import SeedWords
+from classifier.teacher.regression import fit_offset_regression
 from kohate_core.labels import Labelled
 
-# A prior is used if one of its answers goes with a label by this many standard errors. Less is asked
-# where the task has a harmless label, since a prior about abuse is then expected to help.
-EVIDENCE, EVIDENCE_FOR_ABUSE = 2.5, 1.0
-# Where a prior is a filter of two classes and so is the task, the line between them starts where the prior
-# draws it. This is about the standard deviation, in log odds, of how far a few labels may move it.
-BIAS_SCALE = 0.5
+# Each is about the standard deviation of what the labels may add to a comment's logits through its features.
+NGRAM_SCALE, START_SCALE, CATEGORY_SCALE, TOPIC_SCALE, SEED_WORD_SCALE = 1.5, 0.3, 0.6, 0.5, 2.0
+SOFT_TARGET_SCALE = 2.0
 
 
-@dataclass(frozen=True)
-class FittedTeacher:
-    teacher: Teacher
-    out_of_fold: np.ndarray
-    """Each labelled row's logits, from a regression that did not see it."""
-    pool_logits: np.ndarray
-    unused: list[str]
-    """The priors that showed no bearing on the labels."""
+def blank_teacher(texts: Sequence[str], outputs: int) -> Teacher:
+    idf = inverse_frequencies(texts)
+    zeros = np.zeros((len(idf) + 1, outputs), np.float32)
+    return Teacher(idf, (), Regression(zeros[:-1], zeros[-1]))
 
 
-def fit_teacher(
+def fit_to_targets(teacher: Teacher, texts: Sequence[str], targets: np.ndarray, exclusive: int) -> Teacher:
+    """`teacher`, moved towards `[texts, outputs]` probabilities. A NaN says nothing of its output.
+
+    The first `exclusive` outputs share a softmax.
+    """
+    ngrams = ngram_matrix(texts, teacher.idf)
+    offsets, (weight, bias) = teacher.regression.logits(ngrams), map(np.copy, teacher.regression)
+    groups = [slice(exclusive)] * bool(exclusive) + [slice(n, n + 1) for n in range(exclusive, len(bias))]
+    for group in groups:
+        if len(known := np.flatnonzero(~np.isnan(targets[:, group]).any(1))):
+            seen = np.flatnonzero(np.bincount(ngrams[known].indices))
+            features, aims = ngrams[known][:, seen], targets[known, group]
+            # N-grams that lean to one side are penalised less (Wang and Manning, 2012).
+            scale = SOFT_TARGET_SCALE * (0.3 + _log_count_ratios(features, aims))
+            change = fit_offset_regression(
+                features @ sparse.diags_array(scale),
+                aims,
+                offsets[known, group],
+                np.ones_like(aims),
+                aims.shape[1] > 1,
+            )
+            weight[seen, group] += change.weight * scale[:, None]
+            bias[group] += change.bias
+    return replace(teacher, regression=Regression(weight, bias))
+
+
+def _log_count_ratios(ngrams: sparse.csr_array, targets: np.ndarray) -> np.ndarray:
+    present = ngrams.sign().T
+    inside, outside = 1 + present @ targets, 1 + present @ (1 - targets)
+    return np.abs(np.log(inside / inside.sum(0) * outside.sum(0) / outside)).max(1).astype(np.float32)
+
+
+def fit_to_labels(
+    teacher: Teacher,
     labelled: Labelled,
     pool: Sequence[str],
-    priors: Sequence[Prior],
     vectors: Vectors | None = None,
-    hostile: Sequence[str] = (),
-) -> FittedTeacher:
-    """All texts are normalised.
+    seed_words: tuple[str, ...] = (),
+) -> tuple[Teacher, np.ndarray]:
+    """`teacher`, moved towards the labels, and each row's logits from a fit that did not see it.
 
-    Args:
-        labelled: the rows that weigh the features.
-        pool: raw comments. They show the site's own words, and set the scale of each feature.
-        priors: those that show no bearing on the labels are left out.
-        vectors: word vectors of the site's text.
-        hostile: sentences that a filter among the priors rightly flags, and that should stay flagged.
+    The labels weigh each n-gram, and a few sums over n-grams: the teacher's own outputs so far, and topics
+    from `vectors`. The weights of such a sum go back to its n-grams, so the result is one table. All texts
+    are normalised, and `pool` sets the scale of each sum.
     """
-    known, texts = len(labelled), [*labelled.texts, *pool]
-    idf = inverse_frequencies(texts)
-    ngrams = ngram_matrix(texts, idf)
-    used, words, scores, mixes, anchored = [], [], [], [], []
-    for prior in priors:
-        own, main = prior.scores(labelled.texts), prior.main_scores
-        if not _has_bearing(own[:, :main], labelled):
-            continue
-        own = np.vstack([own, prior.scores(pool)]) if pool else own
-        is_filter = isinstance(prior, ModelPrior) and labelled.space.counterparts(prior.manifest.space)
-        anchored += [bool(is_filter), *[False] * (own.shape[1] - 1)]
-        used.append(prior)
-        words.append(site_words(ngrams[known:], own[known:], main, idf))
-        scores.append(own + ngrams @ words[-1])
-        mixes.append(prior_mix(scores[-1], main, prior.scores(hostile) if is_filter and hostile else own[:0]))
-    all_scores = np.hstack([np.empty((len(texts), 0), np.float32), *scores])
-    # Once the regression is fitted, a dense feature's weight is handed back to the n-grams or the scores that
-    # it is made of. So the finished teacher needs no word vectors.
-    of_scores, of_ngrams = linalg.block_diag(np.empty((0, 0)), *mixes), topics(texts, ngrams, vectors)
-    dense = np.hstack([all_scores @ of_scores, ngrams @ of_ngrams])
-    centre, seen = dense.mean(0), np.unique(ngrams[:known].indices)
-    # Suggested rows lie around the review threshold, and would be at odds with a line that cannot move.
-    bias_scale = BIAS_SCALE if any(anchored) and not labelled.is_suggested.any() else None
-    centre[np.flatnonzero(anchored)] = 0
-    design = sparse.hstack([ngrams[:known][:, seen] * NGRAM_SCALE, dense[:known] - centre], format="csr")
+    known, count = len(labelled), len(labelled.space.names)
+    texts, (weight, bias) = [*labelled.texts, *pool], map(np.copy, teacher.regression)
+    ngrams, priors = ngram_matrix(texts, teacher.idf), (SeedWords(seed_words),) * bool(seed_words)
+    blocks = [(weight[:, :count], START_SCALE), (weight[:, count:], CATEGORY_SCALE)]
+    if vectors:
+        blocks.append((_topics(texts, ngrams, vectors), TOPIC_SCALE))
+    sums = np.hstack([_scaled(block, ngrams, scale) for block, scale in blocks])
+    dense, seen = ngrams[:known] @ sums, np.unique(ngrams[:known].indices)
+    centre, words = dense.mean(0), SEED_WORD_SCALE * prior_scores(priors, labelled.texts)
+    features = sparse.hstack([NGRAM_SCALE * ngrams[:known][:, seen], dense - centre, words], format="csr")
+    offsets = teacher.regression.logits(ngrams[:known])[:, :count]
+    targets, weights = labelled.targets.astype(np.float32), _balancing_weights(labelled)
 
-    fitted = fit_regression(design, labelled, 1.0, bias_scale)
-    direct, on_mixes, on_topics = np.split(fitted.weight, np.cumsum([len(seen), len(of_scores)]))
-    on_ngrams, on_scores = of_ngrams @ on_topics, of_scores @ on_mixes
-    on_ngrams[seen] += direct * NGRAM_SCALE
-    bias = fitted.bias - centre @ fitted.weight[len(seen) :]
-    logits = ngrams @ on_ngrams + all_scores @ on_scores + bias
-    # With few labels and no prior, all logits are near 0 and would teach a network nothing. They are scaled
-    # up to a standard deviation of 1.
-    gain = 1.0 if labelled.space.multi_label else max(1.0, 1 / (logits.var(1).mean() ** 0.5 + 1e-6))
-    weight = np.vstack([on_ngrams + np.hstack(words) @ on_scores if used else on_ngrams, on_scores])
-    regression = Regression((gain * weight).astype(np.float32), (gain * bias).astype(np.float32))
-    return FittedTeacher(
-        Teacher(idf, used, regression),
-        gain * out_of_fold_logits(design, labelled, 1.0, bias_scale),
-        gain * logits[known:],
-        [prior.name for prior in priors if prior not in used],
-    )
+    def fitted(rows: np.ndarray) -> Regression:
+        softmax = not labelled.space.multi_label
+        return fit_offset_regression(features[rows], targets[rows], offsets[rows], weights[rows], softmax)
+
+    # Dealt out class by class, so that every fold has its share of each.
+    folds, out_of_fold = rarest_labels(labelled).argsort(kind="stable").argsort() % FOLDS, offsets.copy()
+    for fold in np.unique(folds):
+        held = folds == fold
+        out_of_fold[held] += fitted(np.flatnonzero(~held)).logits(features[np.flatnonzero(held)])
+
+    change = fitted(np.arange(known))
+    on_ngrams, on_sums, on_words = np.split(change.weight, np.cumsum([len(seen), len(centre)]))
+    weight[:, :count] += sums @ on_sums
+    weight[seen, :count] += NGRAM_SCALE * on_ngrams
+    bias[:count] += change.bias - centre @ on_sums
+    weight = np.vstack([weight, np.pad(SEED_WORD_SCALE * on_words, ((0, 0), (0, len(bias) - count)))])
+    return Teacher(teacher.idf, priors, Regression(weight, bias)), out_of_fold
 
 
-def _has_bearing(answers: np.ndarray, labelled: Labelled) -> bool:
-    own = labelled.rows >= 0
-    answers, targets = answers[own], labelled.targets[own]
-    spreads = np.outer(answers.std(0), targets.std(0)) + 1e-9
-    correlations = (answers - answers.mean(0)).T @ targets / len(targets) / spreads
-    needed = EVIDENCE if labelled.space.clean is None else EVIDENCE_FOR_ABUSE
-    return bool(np.abs(correlations).max() * len(targets) ** 0.5 >= needed)
+def _balancing_weights(labelled: Labelled) -> np.ndarray:
+    """`[rows, labels]`: each class weighs the same in all, and so does each yes and no of many labels."""
+    shares, targets = labelled.shares(), labelled.targets
+    if labelled.space.multi_label:
+        return 0.5 / np.where(targets, shares, 1 - shares)
+    return np.repeat(1 / (len(shares) * targets @ shares)[:, None], len(shares), axis=1)
+
+
+def _topics(texts: list[str], ngrams: sparse.csr_array, vectors: Vectors) -> np.ndarray:
+    """`[buckets, width]`: for each n-gram, the mean word vector of the comments that hold it."""
+    means = vectors.mean_vectors(texts)
+    return ngrams.T @ (means - means.mean(0)) / np.maximum(ngrams.sum(0), 1e-6)[:, None]
+
+
+def _scaled(block: np.ndarray, ngrams: sparse.csr_array, scale: float) -> np.ndarray:
+    """`block`, scaled so that the variances of its sums over the comments add up to `scale` squared."""
+    deviations = (ngrams @ block).std(0)
+    return (block * (scale / max(1, block.shape[1]) ** 0.5 / (deviations + 1e-6))).astype(np.float32)

@@ -1,49 +1,40 @@
-"""Priors: whatever scores a comment before any label is read. The labels only have to weigh them."""
+"""A teacher's features besides its n-grams."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
-from typing import Any, Protocol
 
 import numpy as np
 
-from classifier.folder import copy_model
 from classifier.manifest import Manifest
 from classifier.scorer import Scorer
 from classifier.text.normalise import NORMALISERS, Normalisation
 
 
-class Prior(Protocol):
-    @property
-    def name(self) -> str: ...
+@dataclass(frozen=True)
+class SeedWords:
+    """The user's own list of abusive words, normalised. They are text, never patterns."""
 
-    @property
-    def main_scores(self) -> int:
-        """How many of the first scores are the prior's own answer. The others only refine it."""
+    words: tuple[str, ...]
+
+    @cached_property
+    def _pattern(self) -> re.Pattern[str]:
+        return re.compile("|".join(re.escape(word.lower()) for word in self.words))
 
     def scores(self, texts: Sequence[str]) -> np.ndarray:
-        """`[texts, scores]` of normalised texts."""
-
-    def save(self, folder: Path) -> dict[str, Any]:
-        """Keep in `folder` whatever the returned description does not hold."""
+        counts = [len(self._pattern.findall(text.lower())) for text in texts]
+        return np.sqrt(counts, dtype=np.float32)[:, None]
 
 
 @dataclass(frozen=True)
-class ModelPrior:
-    """The starter, or any earlier model, whatever its labels."""
+class NestedModel:
+    """A teacher of model format 3 holds a copy of the model that it started from, and reads its scores."""
 
-    name: str
-    folder: Path
     manifest: Manifest
     scorer: Scorer
     given: Normalisation
     """What has been done to the texts that it is asked about."""
-
-    @property
-    def main_scores(self) -> int:
-        return len(self.manifest.labels) - (not self.manifest.multi_label)
 
     def scores(self, texts: Sequence[str]) -> np.ndarray:
         if self.given != self.manifest.normalisation:
@@ -56,27 +47,5 @@ class ModelPrior:
         leads = np.delete(logits[:, :count], base, axis=1) - logits[:, [base]]
         return np.hstack([leads, logits[:, count:]])
 
-    def save(self, folder: Path) -> dict[str, Any]:
-        # A copy, so that the scores stay the same when the original is retrained, upgraded or deleted.
-        copy_model(self.folder, folder)
-        return {"name": self.name}
 
-
-@dataclass(frozen=True)
-class SeedWords:
-    """The user's own list of abusive words, normalised. They are text, never patterns."""
-
-    words: tuple[str, ...]
-    name = "seed words"
-    main_scores = 1
-
-    @cached_property
-    def _pattern(self) -> re.Pattern[str]:
-        return re.compile("|".join(re.escape(word.lower()) for word in self.words))
-
-    def scores(self, texts: Sequence[str]) -> np.ndarray:
-        counts = [len(self._pattern.findall(text.lower())) for text in texts]
-        return np.sqrt(counts, dtype=np.float32)[:, None]
-
-    def save(self, folder: Path) -> dict[str, Any]:
-        return {"words": self.words}
+type Prior = SeedWords | NestedModel

@@ -23,8 +23,10 @@ def demo(
 
 @with_common_options
 def run(
-    train: flag.Train,
     out: flag.OutFolder,
+    train: Annotated[
+        str | None, Option(metavar="FILE", help="Labelled comments, or a task. With none, it only adapts.")
+    ] = None,
     unlabeled: flag.Unlabeled = None,
     test: Annotated[str | None, Option(metavar="FILE", help="Labelled rows to report on.")] = None,
     validation: flag.Validation = None,

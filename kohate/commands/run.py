@@ -1,28 +1,22 @@
 """`run` and `demo`: the whole pipeline."""
 
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any, NamedTuple, Self, Unpack
 
 from classifier.decisions.settings import REVIEW_RULES
+from classifier.manifest import MANIFEST
 from classifier.model import Classifier
-from kohate.config import (
-    Config,
-    Options,
-    default_recipe,
-    migrated_identity,
-    recipe_file,
-    recipe_settings,
-    resolve,
-)
+from kohate.config import Config, Options, default_recipe, recipe_file, recipe_settings, resolve
 from kohate.data.inputs import Files, Sources, is_task
 from kohate.data.splits import Splits, split
 from kohate.evaluation.evaluate import check_report_inputs, evaluate_model
+from kohate.evaluation.traffic import evaluate_traffic
 from kohate.migration import migrated
 from kohate.pipeline.choice import choose
-from kohate.pipeline.estimate import describe_plan, estimate, within_budget
-from kohate.pipeline.materials import prior_model
-from kohate.pipeline.plan import Pipeline, Plan
-from kohate.pipeline.preflight import check_run
+from kohate.pipeline.plan import FEWEST_POOL_ROWS, Plan, check_run
+from kohate.pipeline.pretraining import Stages
+from kohate.pipeline.recipe import baseline_stage, classifier_stage, pretrain
+from kohate.pipeline.start import starting_model
 from kohate_core.corpus import Source, Table, read_labels
 from kohate_core.errors import KohateError
 from kohate_core.labels import Labelled
@@ -34,8 +28,8 @@ from kohate_core.storage.stage import PRIVATE, Stage, Workspace, digest_path
 
 
 def run(
-    train: Source,
-    out: str | Path,
+    train: Source | None = None,
+    out: str | Path | None = None,
     *,
     unlabeled: Sources = None,
     test: Source | None = None,
@@ -50,14 +44,15 @@ def run(
     """Train a filter from labelled and unlabeled comments. Returns the metrics of its report.
 
     Args:
-        train: labelled comments: a file, a table or a task's name.
+        train: labelled comments: a file, a table or a task's name. With none, the starting model is
+            adapted to `unlabeled`, and the report is on that traffic.
         out: the folder for the model, the report and the stages.
         unlabeled: raw comments of the same site.
         test: labelled rows to report on. Their text is kept out of training.
         validation: held-out labelled rows, in place of a share of `train`.
         background: other text, for the masked LM and the vectors only.
         model: the pretrained model that fills and classifies.
-        start_from: the teacher's prior: `starter` by default, an earlier model, or `none`.
+        start_from: the model to learn from first: `starter` by default, an earlier model, or `none`.
         labels_per_class: keep only this many labels of each class.
         overwrite: replace an earlier run in `out`. Stages that the change does not touch are kept.
         options: `settings`, `recipe`, `seed` and the others that every command takes. See `Options`.
@@ -68,42 +63,69 @@ def run(
         "train.start_from": getattr(start_from, "folder", start_from),
         "train.labels_per_class": labels_per_class,
     }
-    out = Path(out)
-    config = _with_earlier_decisions(resolve(options, flags, default_recipe()), options, out)
-    files = Files.read(config.data, train, unlabeled, background, test, validation)
-    prior = prior_model(config)
-    splits = split(files, config, prior.seen if prior else None)
-    scored = test is not None or (is_task(train) and train != "mr")
-    test_table = files.held_out[0] if scored and files.held_out else None
-    rows = (
-        splits.validation if test_table is None else read_labels(test_table, config.data, splits.train.space)
+    if out is None:
+        raise TypeError("run() needs `out`, the folder to write.")
+    folder = Path(out)
+    config = _with_earlier_decisions(resolve(options, flags, default_recipe()), options, folder)
+    files, start = (
+        Files.read(config.data, train, unlabeled, background, test, validation),
+        starting_model(config),
     )
-    if not len(rows):
+    if train is None and not (start and files.unlabeled):
         raise KohateError(
-            "There are no rows to report on. Give --test, or more labelled rows to validate on."
+            "With no labels, `run` adapts the model that it starts from to raw comments. Give --unlabeled "
+            "and no `--start-from none`, or give --train."
         )
-    plan = Plan.of(splits, config)
-    weights = check_run(splits, plan, config)
-    table = (files.validation or files.train) if test_table is None else test_table
-    check_report_inputs(table, rows, config.report, config.data)
+    splits = split(files, config, start)
+    if train is None and len(splits.pool) < FEWEST_POOL_ROWS:
+        raise KohateError(
+            f"Only {len(splits.pool)} distinct raw comments are too few to adapt to. Give more."
+        )
+    report, weights = (
+        _Report.of(files, splits, config, test is not None or is_task(train)),
+        check_run(splits, config),
+    )
 
     def produce(space: Workspace) -> dict[str, Any]:
-        fitted = within_budget(splits, config)
-        log.info(describe_plan(estimate(splits, fitted, plan)))
-        pipeline = Pipeline(splits, fitted, lambda stage: out / stage.name)
-        trained, baseline = pipeline.train(), pipeline.baseline()
-        split_name = "validation" if test_table is None else "test"
+        log.info(Plan.of(splits, config).describe(splits, config))
+        stages = Stages(lambda stage: folder / stage.name)
+        trained = stages.run(classifier_stage(splits, pretrain(splits, config, stages), config))
+        baseline = stages.run(baseline_stage(splits, config)) if len(splits.train) else None
         return on_first_rank(
-            lambda: _hand_over(pipeline, trained, baseline, table, rows, split_name, space.draft)
+            lambda: _publish(trained, baseline, folder, report, splits, stages, config, space.draft)
         )
 
     identity = config.of(*(name for name in Config.model_fields if name != "data")) | splits.identity
-    identity |= {"corpus": splits.corpus.digest, "test": table.digest, "weights": weights}
+    identity |= {"corpus": splits.corpus.digest, "test": report.table.digest, "weights": weights}
     identity["must pass"] = config.report.must_pass and digest_path(config.report.must_pass)
-    identity["prior"] = prior and digest_path(prior.folder)
-    models = [config.mlm.model, config.plm.model, prior and prior.folder]
+    identity["start"] = start and digest_path(start.folder)
+    models = [config.mlm.model, config.plm.model, start and start.folder]
     inputs = [models, recipe_file(options), files.sources, config.report.must_pass]
-    return Stage("run", identity, produce, migrated_identity).run(out, overwrite, inputs)
+    return Stage("run", identity, produce).run(folder, overwrite, inputs)
+
+
+class _Report(NamedTuple):
+    """What a run reports on: its test rows, or else its validation rows, or else its traffic."""
+
+    table: Table
+    rows: Labelled | None
+    split: str
+
+    @classmethod
+    def of(cls, files: Files, splits: Splits, config: Config, has_test: bool) -> Self:
+        if has_test and files.held_out:
+            table, name = files.held_out[0], "test"
+            rows = read_labels(table, config.data, splits.train.space)
+        elif len(splits.train) or len(splits.validation):
+            table, rows, name = files.validation or files.train, splits.validation, "validation"
+        else:
+            return cls(files.unlabeled[0], None, "traffic")
+        if not len(rows):
+            raise KohateError(
+                "There are no rows to report on. Give --test, or more labelled rows to validate on."
+            )
+        check_report_inputs(table, rows, config.report, config.data)
+        return cls(table, rows, name)
 
 
 def _with_earlier_decisions(config: Config, options: Options, out: Path) -> Config:
@@ -123,39 +145,55 @@ def _with_earlier_decisions(config: Config, options: Options, out: Path) -> Conf
     return kept
 
 
-def _hand_over(
-    pipeline: Pipeline,
+def _publish(
     trained: Path,
-    baseline: Path,
-    table: Table,
-    rows: Labelled,
-    split_name: str,
+    baseline: Path | None,
+    out: Path,
+    report: _Report,
+    splits: Splits,
+    stages: Stages,
+    config: Config,
     draft: Path,
 ) -> dict[str, Any]:
-    splits: Splits = pipeline.splits
-    config = pipeline.config
-    models = {"trained model": Classifier.load(trained), "linear baseline": Classifier.load(baseline)}
-    keep_trained, choice = choose(models["trained model"], models["linear baseline"], splits, config)
-    log.info(choice)
-    name = "trained model" if keep_trained else "linear baseline"
-    curves = {
-        "Classifier": models["trained model"].record.get("history"),
-        "Masked LM": pipeline.results.get("mlm", {}).get("history"),
-    }
-    notes = models["trained model"].record["notes"]
+    """Copy the better model into the draft, and report on it."""
+    name, models, choice = "trained model", {"trained model": Classifier.load(trained)}, None
+    record = models[name].record
+    if baseline:
+        models["linear baseline"] = Classifier.load(baseline)
+        keep_trained, choice = choose(models[name], models["linear baseline"], splits, config)
+        name = name if keep_trained else "linear baseline"
+        log.info(choice)
     model = models.pop(name)
     model.copy_to(draft / "model")
     (draft / "settings.toml").write_text(config.as_toml(), encoding="utf-8")
+    earlier = {}
+    if record["priors"] and (start := starting_model(config)):
+        earlier[record["priors"][0]] = start
+    if (out / "model" / MANIFEST).is_file():
+        earlier["previous model"] = Classifier.load(out / "model")
+    if report.rows is None:
+        return evaluate_traffic(
+            model, report.table, draft, config.report, config.data, name=name, others=earlier
+        )
+    curves = {"Classifier": record["history"], "Masked LM": stages.results.get("mlm", {}).get("history")}
     context = {
-        "split": split_name,
-        "notes": notes + pipeline.notes,
+        "split": report.split,
+        "notes": record["notes"],
         "choice": choice,
         "data": splits.counts,
-        "stages": {stage: result["seconds"] for stage, result in pipeline.results.items()},
+        "stages": {stage: result["seconds"] for stage, result in stages.results.items()},
         "curves": {title: history for title, history in curves.items() if history},
     }
     return evaluate_model(
-        model, table, rows, draft, config.report, config.data, name=name, others=models, context=context
+        model,
+        report.table,
+        report.rows,
+        draft,
+        config.report,
+        config.data,
+        name=name,
+        others=models,
+        context=context,
     )
 
 

@@ -1,26 +1,31 @@
 """`study`: every cell of a grid, each stage computed once, with failures kept in sight."""
 
 import platform
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Unpack
 
 import numpy as np
 
+from classifier.manifest import Manifest
 from classifier.metrics import macro_f1
 from classifier.model import Classifier
+from classifier.prediction import answer
+from classifier.settings import NO_PRIOR
 from kohate.config import Options, recipe_file
 from kohate.data.inputs import Files
 from kohate.data.splits import digest_labelled, split
-from kohate.pipeline.estimate import within_budget
-from kohate.pipeline.materials import prior_model
-from kohate.pipeline.plan import Pipeline, Plan
-from kohate.pipeline.preflight import check_run
+from kohate.pipeline.plan import check_run
+from kohate.pipeline.pretraining import Stages
+from kohate.pipeline.recipe import classifier_stage, pretrain
+from kohate.pipeline.start import starting_model
 from kohate.studies.spec import Cell, Spec
 from kohate.studies.summary import Run, summarise
 from kohate.studies.tables import write_tables
 from kohate_core.corpus import read_labels
 from kohate_core.errors import KohateError
+from kohate_core.messages import Message
 from kohate_core.runtime.progress import log
 from kohate_core.runtime.ranks import on_first_rank, world_size
 from kohate_core.storage.atomic import write_json
@@ -92,7 +97,7 @@ def study(
 
 def _refuse_leak(cell: Cell, files: Files) -> None:
     """A prior that has read a task's labels makes "50 labels a class" untrue, and may know its test rows."""
-    if prior := prior_model(cell.config):
+    if prior := starting_model(cell.config):
         for table in (files.train, *files.held_out[:1]):
             if (share := prior.seen(table.texts[:CHECKED_ROWS]).mean()) > SHARED_BY_CHANCE:
                 raise KohateError(
@@ -106,18 +111,16 @@ def _run_cell(cell: Cell, files: Files, stages: Path) -> Run:
         return stages / f"{stage.name}-{digest(stage.identity)}"
 
     config = cell.config
-    splits = split(files, config)
+    splits = replace(split(files, config), may_use_starter=config.train.start_from != NO_PRIOR)
     if not files.held_out:
         raise KohateError(f"The task '{cell.task}' has no test split. Give it a `test` file.")
     test = read_labels(files.held_out[0], config.data, splits.train.space)
-    weights = check_run(splits, Plan.of(splits, config), config)
-    pipeline = Pipeline(splits, within_budget(splits, config), place)
-    folder = pipeline.train()
+    weights, cache = check_run(splits, config), Stages(place)
+    folder = cache.run(classifier_stage(splits, pretrain(splits, config, cache), config))
 
     def score(space: Workspace) -> dict[str, Any]:
         def predict() -> list[list[int]]:
-            model = Classifier.load(folder)
-            return model.policy.choose(model.probabilities(test.texts), model.space).astype(int).tolist()
+            return answer(Classifier.load(folder), test.texts).chosen.astype(int).tolist()
 
         return {"predicted": on_first_rank(predict)}
 
@@ -127,13 +130,13 @@ def _run_cell(cell: Cell, files: Files, stages: Path) -> Run:
         "macro_f1": macro_f1(test.targets, predicted, multi_label=test.space.multi_label),
         "multi_label": test.space.multi_label,
         "labels": len(splits.train) + len(splits.validation),
-        "seconds": sum(result["seconds"] for result in pipeline.results.values()),
+        "seconds": sum(result["seconds"] for result in cache.results.values()),
         "megabytes": sum(file.stat().st_size for file in folder.rglob("*") if file.is_file()) / 1e6,
         "model": f"stages/{folder.name}",
         "pretrained": weights,
         "hashes": splits.identity | {"corpus": splits.corpus.digest, "test rows": digest_labelled(test)},
         "rows": splits.counts,
-        "notes": splits.notes + pipeline.notes,
+        "notes": list(map(Message.load, Manifest.load(folder).record["notes"])),
     }
     return Run(cell, record, test.targets, predicted)
 

@@ -1,5 +1,6 @@
 """`train`: train one classifier."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -7,18 +8,16 @@ from classifier.model import Classifier
 from kohate.config import Options, default_recipe, recipe_file, resolve
 from kohate.data.inputs import Files, Sources, listed
 from kohate.data.splits import split
-from kohate.pipeline.classifier import classifier_stage
-from kohate.pipeline.materials import Materials, prior_model
-from kohate.pipeline.plan import Pipeline, Plan
-from kohate.pipeline.preflight import check_run
-from kohate.pipeline.pretraining import vectors_stage
+from kohate.pipeline.plan import Plan, check_run
+from kohate.pipeline.pretraining import Stages, vectors_stage
+from kohate.pipeline.recipe import Pretrained, classifier_stage
+from kohate.pipeline.start import starting_model
 from kohate.pipeline.views import read_views, views_by_source
 from kohate_core.corpus import Source
 from kohate_core.errors import KohateError
 from kohate_core.storage.stage import Stage, Workspace
 
 USES = ("seed", "corpus_seed", "data", "embed", "train", "plm", "textcnn", "fit", "mixtext", "decisions")
-DISTILLING = {"train.method": "mixtext", "mixtext.teacher_share": 1, "mixtext.temperature": 1}
 
 
 def train(
@@ -52,7 +51,7 @@ def train(
         vectors: a folder of `embed`, or a vector file. A TextCNN learns its own if there is none.
         views: augmented copies of the training text, as `augment` writes them.
         teacher: a finished model to distil over the raw comments.
-        start_from: the teacher's prior: `starter` by default, an earlier model, or `none`.
+        start_from: the model to learn from first: `starter` by default, an earlier model, or `none`.
         validation: held-out labelled rows, in place of a share of `train`.
         test: text to keep out of training. It is not scored.
         background: other text, for the vectors only.
@@ -63,10 +62,10 @@ def train(
     flags: dict[str, Any] = {
         "train.classifier": classifier,
         "train.method": method,
-        "train.start_from": getattr(start_from, "folder", start_from),
+        "train.start_from": getattr(teacher or start_from, "folder", teacher or start_from),
         "train.labels_per_class": labels_per_class,
         "plm.model": model,
-        **(DISTILLING if teacher else {}),
+        **({"train.method": "mixtext", "train.blend": 0} if teacher else {}),
     }
     config = resolve(options, flags, None if classifier == "linear" else default_recipe(), USES)
     # These two stages are `kohate mlm` and `kohate augment`, whose results come in by `model` and `views`.
@@ -76,27 +75,27 @@ def train(
             f"The vectors {vectors} do not exist. Give a folder of `kohate embed`, or a vector file."
         )
     files = Files.read(config.data, train, unlabeled, background, test, validation)
-    tutor = Classifier.open(teacher) if teacher else None
-    earlier = tutor or prior_model(config)
-    splits = split(files, config, earlier.seen if earlier else None)
-    if tutor and tutor.space.names != splits.train.space.names:
+    start = starting_model(config)
+    splits = split(files, config, start)
+    if teacher and start and start.space.names != splits.train.space.names:
         raise KohateError(
-            f"The teacher has the labels {', '.join(tutor.space.names)}, but {files.train.name} has "
+            f"The teacher has the labels {', '.join(start.space.names)}, but {files.train.name} has "
             f"{', '.join(splits.train.space.names)}."
         )
-    plan = Plan.of(splits, planned)
-    check_run(splits, plan, planned)
+    check_run(splits, planned)
     pairs = [pair for source in listed(views) for pair in read_views(source, config.data, files.train)]
     encoder = config.plm.model if config.train.classifier == "plm" else None
-    given = Materials(encoder, Path(vectors) if vectors else None, views_by_source(pairs, splits), tutor)
+    given = Pretrained(encoder, Path(vectors) if vectors else None, views_by_source(pairs, splits))
+    learning = (
+        vectors_stage(splits.corpus, config) if Plan.of(splits, planned).vectors and not vectors else None
+    )
 
     def produce(space: Workspace) -> dict[str, Any]:
-        materials = Pipeline(splits, planned, lambda stage: space.work / stage.name).prepare(given)
-        return classifier_stage(splits, materials, config).produce(space)
+        stages = Stages(lambda stage: space.work / stage.name)
+        pretrained = replace(given, vectors=stages.run(learning)) if learning else given
+        return classifier_stage(splits, pretrained, config, bool(teacher)).produce(space)
 
-    stage = classifier_stage(splits, given, config)
-    identity = dict(stage.identity)
-    if plan.vectors and not vectors:
-        identity["vectors"] = vectors_stage(splits.corpus, config).identity
-    inputs = [encoder, vectors, earlier and earlier.folder, views, recipe_file(options), files.sources]
-    return Stage(stage.name, identity, produce, stage.migrate).run(Path(out), overwrite, inputs)
+    identity = dict(classifier_stage(splits, given, config, bool(teacher)).identity)
+    identity["learnt vectors"] = learning and learning.identity
+    inputs = [encoder, vectors, start and start.folder, views, recipe_file(options), files.sources]
+    return Stage("train", identity, produce).run(Path(out), overwrite, inputs)

@@ -5,12 +5,15 @@ from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
 
+import pyarrow as pa
+
 from kohate.data.tasks import TASKS, Part, open_source
 from kohate_core.corpus import DataSettings, Source, Table, Texts, clean_texts
 from kohate_core.errors import KohateError
 from kohate_core.runtime.progress import log
 
 Sources = Source | Sequence[Source] | None
+NO_LABELS = Table("no labelled file", pa.table({"text": pa.array([], pa.string())}), "text")
 
 
 def listed(sources: Sources) -> list[Source]:
@@ -20,7 +23,7 @@ def listed(sources: Sources) -> list[Source]:
     return list(sources) if isinstance(sources, list | tuple) else [sources]
 
 
-def is_task(source: Source) -> bool:
+def is_task(source: Source | None) -> bool:
     return isinstance(source, str) and source in TASKS and not Path(source).is_file()
 
 
@@ -92,25 +95,23 @@ class Files:
     def read(
         cls,
         settings: DataSettings,
-        train: Source,
+        train: Source | None,
         unlabeled: Sources,
         background: Sources,
         test: Sources,
         validation: Source | None = None,
     ) -> Files:
-        own = open_source(train, settings, "unlabeled") if is_task(train) else []
+        own = open_source(train, settings, "unlabeled") if train is not None and is_task(train) else []
         others = [source for source in listed(unlabeled) if not (is_task(source) and source == train)]
-        labelled, traffic = one_table(train, settings), raw_tables(others, settings)
-        given = [
-            train,
-            *(each for part in (unlabeled, background, test, validation) for each in listed(part)),
-        ]
+        labelled = NO_LABELS if train is None else one_table(train, settings)
+        traffic = raw_tables(others, settings)
+        given = [each for part in (train, unlabeled, background, test, validation) for each in listed(part)]
         return cls(
             labelled,
             own + traffic,
             traffic,
             raw_tables(background, settings),
-            held_out_tables(test, [train, *others, *listed(background)], settings),
+            held_out_tables(test, [*listed(train), *others, *listed(background)], settings),
             None if validation is None else one_table(validation, settings),
             [source for source in given if not is_task(source)],
         )

@@ -1,6 +1,6 @@
 """The rows of one training run: labelled, validation and unlabeled, with no text in two of them."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from itertools import chain, compress
@@ -8,16 +8,19 @@ from itertools import chain, compress
 import numpy as np
 
 from classifier.linear.regression import rarest_labels
+from classifier.model import Classifier
+from classifier.reference import starter_log_odds
 from classifier.text.normalise import NORMALISERS
 from kohate.config import Config
 from kohate.data.harmless import with_harmless_label
-from kohate.data.inputs import Files, account, describe_counts, texts_of
+from kohate.data.inputs import NO_LABELS, Files, account, describe_counts, texts_of
 from kohate_core.batching import sample_rows
 from kohate_core.corpus import Texts, deduplicate, read_labels
 from kohate_core.corpus.cleaning import BLANK, fingerprint
 from kohate_core.errors import KohateError
 from kohate_core.hangul import nfc
 from kohate_core.labels import Labelled
+from kohate_core.messages import _
 from kohate_core.runtime.progress import log
 from kohate_core.storage.stage import digest
 
@@ -26,10 +29,7 @@ FEWEST_TO_SPLIT = 4
 # A training file with fewer rows than this, and than the raw comments, adds little to them. It stays out of
 # the masked LM and the vectors, which can then be used again when more labels come.
 SMALL_TRAINING_FILE = 5000
-TRAFFIC_ROWS, YARDSTICK_ROWS = 5000, 400
-
-Seen = Callable[[Sequence[str]], np.ndarray]
-"""Which texts a model was trained on."""
+TRAFFIC_ROWS = 5000
 
 
 def digest_labelled(labelled: Labelled) -> str:
@@ -54,6 +54,12 @@ class Splits:
     """The model's normalisation, which remembers its results, so that each text is normalised once."""
     counts: dict[str, int]
     notes: list[str]
+    may_use_starter: bool = True
+    """False in a study that starts from no model, where not even a threshold may rest on outside labels."""
+
+    @cached_property
+    def starter_log_odds(self) -> np.ndarray | None:
+        return starter_log_odds(self.train, self.traffic) if self.may_use_starter else None
 
     @cached_property
     def identity(self) -> dict[str, str]:
@@ -61,13 +67,8 @@ class Splits:
             "labelled rows": digest_labelled(self.train),
             "validation rows": digest_labelled(self.validation),
             "unlabeled rows": digest(self.pool),
+            "traffic": digest(self.traffic),
         }
-
-    @cached_property
-    def yardstick(self) -> list[str]:
-        """Texts on which the scales of two models' scores are compared."""
-        texts = self.traffic if len(self.traffic) >= len(self.train) / 4 else self.train.texts
-        return [texts[row] for row in np.random.default_rng(0).permutation(len(texts))[:YARDSTICK_ROWS]]
 
     def normalised(self, texts: Iterable[str]) -> list[str]:
         return list(map(self.normalise, texts))
@@ -82,24 +83,27 @@ class Splits:
         return {BLANK, *map(fingerprint, self.normalised(texts))}
 
 
-def split(files: Files, config: Config, seen: Seen | None = None) -> Splits:
-    """Rows that an earlier model has `seen` make no fair validation rows for one that starts from it."""
+def split(files: Files, config: Config, start: Classifier | None = None) -> Splits:
+    """`start` is the model that training starts from. With no labelled rows, its labels are the task's."""
     settings, random = config.train, np.random.default_rng(config.seed)
     normalise = cache(NORMALISERS[settings.normalisation])
-    everything = with_harmless_label(read_labels(files.train, config.data), config.data)
+    if start and files.train is NO_LABELS:
+        everything = Labelled.empty(start.space)
+    else:
+        everything = with_harmless_label(read_labels(files.train, config.data), config.data)
     given = files.validation and read_labels(files.validation, config.data, everything.space)
     test = list(texts_of(files.held_out))
     validation = _distinct(given, test, normalise)[0] if given else None
     labelled, dropped = _distinct(everything, [*test, *(given.texts if given else ())], normalise)
     counts = account("labelled rows", len(everything), dropped)
-    notes = _check_classes(labelled, files.train.name)
+    notes = [] if files.train is NO_LABELS else _check_classes(labelled, files.train.name)
     # A repeat of a labelled comment is no unlabeled text, and nor is one with conflicting labels.
     with_labels = everything.texts
     if settings.labels_per_class:
         labelled = labelled.take(_draw_budget(labelled, settings.labels_per_class, random))
         with_labels = labelled.texts
     if validation is None:
-        barred = labelled.is_suggested | (seen(labelled.texts) if seen else False)
+        barred = labelled.is_suggested | (start.seen(labelled.texts) if start else False)
         held = _draw_validation(labelled, settings.validation_share, barred, random)
         labelled, validation = labelled.take((~held).nonzero()[0]), labelled.take(held.nonzero()[0])
     taken = {fingerprint(normalise(text)) for text in chain(test, with_labels, validation.texts)} | {BLANK}
@@ -107,7 +111,7 @@ def split(files: Files, config: Config, seen: Seen | None = None) -> Splits:
     def unlabeled(texts: Iterable[str]) -> list[str]:
         return [nfc(text) for text in texts if fingerprint(normalise(text)) not in taken]
 
-    raw_rows, most = sum(map(len, files.unlabeled)), config.network.pool_rows
+    raw_rows, most = sum(map(len, files.unlabeled)), config.mixtext.pool_rows
     is_small = not settings.labels_per_class and len(files.train) < min(raw_rows, SMALL_TRAINING_FILE)
     is_mostly_raw = not is_small and len(with_labels) < len(files.train) / 2
     site, dropped = files.text(is_mostly_raw, with_background=False)
@@ -132,8 +136,12 @@ def split(files: Files, config: Config, seen: Seen | None = None) -> Splits:
     log.info("%s.", describe_counts(counts))
     if len(site) > most:
         notes.append(
-            f"The classifier learnt from {len(pool):,} of the {len(site):,} raw comments, a random sample "
-            "that keeps its time and memory flat. To use more, raise textcnn.pool_rows or plm.pool_rows."
+            _(
+                "The classifier learnt from {used:,} of the {raw:,} raw comments, a random sample "
+                "that keeps its time and memory flat. To use more, raise mixtext.pool_rows.",
+                used=len(pool),
+                raw=len(site),
+            )
         )
         log.info(notes[-1])
     return Splits(files, labelled, validation, corpus, sample, pool, traffic, normalise, counts, notes)
@@ -173,8 +181,12 @@ def _check_classes(labelled: Labelled, name: str) -> list[str]:
             )
         if size < FEWEST_TO_SPLIT:
             notes.append(
-                f"The label '{label}' has only {size} row{'s' * (size != 1)}, too few to learn from. "
-                "Mend it if it is a typing slip, or label more."
+                _(
+                    "The label '{label}' has too few rows to learn from: {size}. "
+                    "Mend it if it is a typing slip, or label more.",
+                    label=label,
+                    size=size,
+                )
             )
             log.warning(notes[-1])
     return notes
@@ -195,14 +207,14 @@ def _draw_validation(
     labelled: Labelled, share: float, barred: np.ndarray, random: np.random.Generator
 ) -> np.ndarray:
     """Stratified by each row's rarest label."""
-    share = min(share, MOST_VALIDATION_ROWS / len(labelled))
+    share = min(share, MOST_VALIDATION_ROWS / max(1, len(labelled)))
     strata = rarest_labels(labelled)
     held = np.zeros(len(labelled), dtype=bool)
     for stratum in np.unique(strata):
         size = int((strata == stratum).sum())
         if share and size >= FEWEST_TO_SPLIT:
             rows = random.permutation((strata == stratum).nonzero()[0])
-            # Rows that the prior was trained on, or that were suggested, give a skewed score. They are used
+            # Rows that the starting model has seen, or that were suggested, give a skewed score. They come
             # last, since that is still better than none.
             rows = rows[barred[rows].argsort(kind="stable")]
             held[rows[: min(size - 1, max(1, round(share * size)))]] = True

@@ -1,1 +1,1 @@
-"""The plan of a run, and its stages. Each stage fills one resumable folder."""
+"""Training a filter. `recipe` has the steps in order, and `stages` keeps their results between runs."""

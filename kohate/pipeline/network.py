@@ -1,152 +1,192 @@
-"""Train a PLM or a TextCNN: build it, give it the teacher's guesses, and hand it to the loop."""
+"""The network of a run, a PLM or a TextCNN, and the three ways in which it trains."""
 
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import chain
-from typing import Any, NamedTuple
+from pathlib import Path
 
 import numpy as np
 import torch
+from safetensors.torch import load_file
 
-from classifier.decisions.policy import Policy
 from classifier.metrics import macro_f1
 from classifier.model import Classifier
 from classifier.networks.base import Network
 from classifier.networks.plm.network import Plm
-from classifier.networks.scoring import over_texts, save_network
+from classifier.networks.plm.probe import best_layer, start_from_probe
+from classifier.networks.saving import WEIGHTS
+from classifier.networks.scoring import over_texts
 from classifier.networks.textcnn.build import build_textcnn
 from classifier.networks.textcnn.by_length import ByLength
-from classifier.networks.textcnn.network import TextCnn
+from classifier.teacher.regression import probabilities
 from kohate.config import Config
-from kohate.data.splits import Splits
-from kohate.pipeline.examples import Examples
-from kohate.pipeline.first_round import keep_best_layers, start_encoder
-from kohate.pipeline.lesson import Lesson, trust
-from kohate.pipeline.materials import Materials, is_blended
-from kohate_core.batching import Part, spans
+from kohate.pipeline.start import Start, exclusive_outputs
+from kohate_core.batching import Part
+from kohate_core.encoders.encoder import LayeredEncoder
+from kohate_core.encoders.hub import STARTER, locate
+from kohate_core.encoders.loading import is_small, load_encoder
 from kohate_core.fit.loop import fit
 from kohate_core.fit.settings import FitSettings
-from kohate_core.labels import Labelled
+from kohate_core.labels import Labelled, LabelSpace
+from kohate_core.layered import LayeredModel
 from kohate_core.runtime.hardware import device
-from kohate_core.runtime.progress import progress_bar
+from kohate_core.runtime.progress import log
 from kohate_core.runtime.ranks import on_first_rank, rank, world_size
+from kohate_core.storage.atomic import write_json
+from kohate_core.storage.bundle import bundled
 from kohate_core.storage.stage import Workspace
 from mixtext.distributions import cross_entropy, grouped, log_probabilities
 from mixtext.objectives import MixText, Supervised, TMix
-from mixtext.schedule import Schedule
+from mixtext.schedule import Examples, Schedule
 from mixtext.tmix import mix_layers
 
+LARGE_ENCODER_RATE, SMALL_ENCODER_RATE = 3e-5, 5e-4
 # On fewer rows, the best evaluation is mostly the luckiest one, so the last weights are kept.
 FEWEST_ROWS_TO_SELECT = 300
 FEWEST_ROWS_TO_GROUP = 16
-# A smaller pool shows a network too little of what its teacher knows.
-FEWEST_ROWS_TO_TEACH = 1000
-TUTORED_ROWS = 1024
+FEWEST_LAYERS_TO_CUT = 6
 
 
-class Trained(NamedTuple):
-    record: dict[str, Any]
-    lesson: Lesson | None
-    """With the encoder's vote, if there is one."""
-    teacher_share: float
-
-
-def train_network(
-    splits: Splits,
-    materials: Materials,
-    config: Config,
-    method: str,
-    lesson: Lesson | None,
-    space: Workspace,
-) -> Trained:
-    """Train the network, and save it in the draft."""
+def new_network(
+    encoder: str | Path | None, vectors: Path | None, texts: Sequence[str], outputs: int, config: Config
+) -> Network:
+    """A PLM on `encoder`, or else a TextCNN, whose vocabulary comes from `texts`."""
     torch.manual_seed(config.seed)
-    pool = splits.pool if method == "mixtext" else []
-    is_taught = bool(lesson and pool and config.mixtext.teacher_share)
-    contrast = lesson.contrast if lesson and is_taught else ()
-    examples = Examples.of(splits, [*pool, *contrast], materials.views, config)
-    labelled, validation, pool = examples.labelled, examples.validation, examples.pool
-    network, settings = _build(labelled, pool, materials, config).to(device()), config.network_fit
-    if isinstance(network, Plm):
-        keep_best_layers(network, examples.own, config, space.work)
-    layers = mix_layers(network, config.mixtext.layers) if method != "supervised" else (network.depth,)
-    leaning = trust(len(labelled)) if is_taught else 1.0
-    parts = world_size() * settings.accumulation
-    grouped_by_length = isinstance(network, TextCnn) and settings.batch_size >= FEWEST_ROWS_TO_GROUP * parts
-    model = ByLength(network) if grouped_by_length else network
-    schedule = Schedule(
-        labelled,
-        model.collate,
-        config.mixtext.updated({"unlabeled_ratio": leaning * config.mixtext.unlabeled_ratio}),
-        layers,
-        settings.batch_size,
-        config.seed,
-        config.train.balance,
-        examples.views,
-        config.train.view_share,
-        pool,
-        parts=parts,
-    )
-    steps, own = settings.total_steps(len(labelled)), Part(rank(), world_size())
-    scheduled = chain.from_iterable(schedule.texts(step, own) for step in range(steps))
-    measured = examples.yardstick if lesson else []
-    network.remember(chain(validation.texts, examples.own.texts, measured, pool * is_taught, scheduled))
-    if isinstance(network, Plm) and config.plm.probe:
-        lesson = start_encoder(network, examples, lesson, schedule if is_taught else None, config, space)
-    if tutor := materials.tutor:
-        schedule.teacher = on_first_rank(lambda: _labelled_by(tutor, splits.pool))
-    elif lesson and is_taught:
-        schedule.teacher = Policy().calibrate(lesson.on_pool, labelled.space)
-
-    objective: Supervised
-    if method == "mixtext":
-        objective = MixText(model, labelled.space, config.mixtext, leaning)
-    else:
-        objective = (TMix if method == "tmix" else Supervised)(model, labelled.space)
-    state = fit(
-        objective,
-        schedule,
-        steps,
-        settings,
-        work=space.work,
-        seed=config.seed,
-        label=method,
-        validate=(lambda: _validate(network, validation, settings)) if len(validation) else None,
-        logs=space.logs,
-    )
-    on_first_rank(lambda: save_network(network, space.draft))
-    name = f"TextCNN ({config.textcnn.variant})" if config.train.classifier == "textcnn" else config.plm.model
-    how = "distillation" if tutor else {"tmix": "TMix", "mixtext": "MixText"}.get(method, "labels alone")
-    record = {
-        "description": f"{name}, trained with {how}",
-        "history": state.history,
-        "best_step": state.best_step,
-    }
-    if not (lesson and is_blended(config)):
-        return Trained(record, lesson, 0.0)
-    untaught = None
-    if not is_taught or len(pool) < FEWEST_ROWS_TO_TEACH:
-        untaught = over_texts(network, network, measured, settings.precision, across_ranks=True)
-    return Trained(record, lesson, lesson.share(config.train.blend, untaught))
+    if encoder is None:
+        return build_textcnn(texts, outputs, config.textcnn.shape(), vectors).to(device())
+    return Plm.from_pretrained(encoder, outputs, config.plm, config.fit.precision).to(device())
 
 
-def _build(labelled: Labelled, pool: list[str], materials: Materials, config: Config) -> Network:
-    count = len(labelled.space.names)
-    if config.train.classifier == "textcnn":
-        return build_textcnn(labelled.texts + pool, count, config.textcnn.shape(), materials.vectors)
-    return Plm.from_pretrained(materials.encoder or config.plm.model, count, config.plm, config.fit.precision)
+@dataclass
+class Trainer:
+    """All texts are normalised."""
 
+    network: Network
+    space: LabelSpace
+    views: Mapping[str, Sequence[str]]
+    validation: Labelled
+    config: Config
+    workspace: Workspace
+    history: list[dict[str, float]] = field(default_factory=list)
+    """The learning curve of the last step that ran."""
 
-def _labelled_by(tutor: Classifier, texts: list[str]) -> np.ndarray:
-    chunks = progress_bar(spans(len(texts), TUTORED_ROWS), label="teacher", unit=f"×{TUTORED_ROWS} rows")
-    return np.concatenate([tutor.probabilities(texts[start:stop]) for start, stop in chunks])
+    @property
+    def settings(self) -> FitSettings:
+        config, network = self.config, self.network
+        if not isinstance(network, Plm):
+            return config.fit.of(config.textcnn.fit, config.train.average)
+        rate = SMALL_ENCODER_RATE if is_small(network.encoder.config) else LARGE_ENCODER_RATE
+        return config.fit.of(config.plm.fit, config.train.average, rate)
 
+    def logits(self, texts: Sequence[str]) -> np.ndarray:
+        return over_texts(self.network, self.network, texts, self.settings.precision, across_ranks=True)
 
-def _validate(network: Network, validation: Labelled, settings: FitSettings) -> dict[str, float]:
-    space = validation.space
-    logits = over_texts(network, network, validation.texts, settings.precision, across_ranks=True)
-    predicted = log_probabilities(torch.from_numpy(logits), space.multi_label)
-    loss = float(
-        cross_entropy(predicted, grouped(torch.from_numpy(validation.targets), space.multi_label)).mean()
-    )
-    score = macro_f1(validation.targets, space.decide(Policy().calibrate(logits, space)))
-    figures = {"validation_loss": loss, "validation_macro_f1": score}
-    return figures | {"score": score} if len(validation) >= FEWEST_ROWS_TO_SELECT else figures
+    @torch.no_grad()
+    def start_from_starter(self) -> None:
+        """Give an adapted copy of the starter's masked LM all that the starter's filter has learnt.
+
+        Both were trained from the same weights, so their changes can be added (Ilharco et al., 2023). A small
+        heap of comments could never teach as much by distillation.
+        """
+        network, starter = self.network, Start(Classifier.load(bundled("starter/filter")), self.space)
+        trained = {name: weight.float() for name, weight in load_file(starter.model.folder / WEIGHTS).items()}
+        for name, weight in load_encoder(locate(STARTER), 0.0).named_parameters("encoder.model"):
+            trained[name] += network.get_parameter(name).cpu() - weight
+        head = torch.column_stack([trained["output.weight"], trained["output.bias"]]).numpy()
+        head = torch.from_numpy(starter.translated(head.T).T[: network.output.out_features])
+        network.load_state_dict(trained | {"output.weight": head[:, :-1], "output.bias": head[:, -1]})
+
+    def probe(self, examples: Examples) -> None:
+        """Start a PLM's head from a regression, on the layer that suits `examples` best."""
+        network, (texts, targets), settings = self.network, examples, self.config.plm
+        if not isinstance(network, Plm) or not settings.probe or targets is None:
+            return
+        encoder, choice = network.encoder, self.workspace.work / "depth.json"
+        is_free = settings.head == "mean" and not self.config.mixtext.layers
+        if is_free and isinstance(encoder, LayeredEncoder) and encoder.depth >= FEWEST_LAYERS_TO_CUT:
+            # The choice is written down, because a checkpoint fits only the layers that it was made with.
+            if not on_first_rank(choice.exists):
+                depth = best_layer(network, texts, targets[:, : len(self.space.names)])
+                on_first_rank(lambda: write_json(choice, depth))
+            depth = on_first_rank(lambda: int(choice.read_bytes()))
+            log.info("Keeping %d of the encoder's %d layers.", depth, encoder.depth)
+            encoder.keep_layers(depth)
+            network.freeze(settings)
+        start_from_probe(network, texts, targets, exclusive_outputs(self.space))
+
+    def distil(self, pool: Examples) -> None:
+        """Learn soft targets. Each view takes its source's."""
+        size = round(self.settings.batch_size * (1 + self.config.mixtext.unlabeled_ratio))
+        steps = math.ceil(self.config.mixtext.epochs / 2 * len(pool.texts) / size)
+        self._fit("distillation", Supervised, pool, steps, batch_size=size)
+
+    def fine_tune(self, labelled: Examples, shares: np.ndarray | None, mix: bool = False) -> None:
+        steps = self.settings.total_steps(len(labelled.texts))
+        self._fit("fine-tuning", TMix if mix else Supervised, labelled, steps, shares)
+
+    def mixtext(self, labelled: Examples, shares: np.ndarray | None, pool: Examples) -> None:
+        settings = self.config.mixtext
+        steps = math.ceil(
+            settings.epochs * len(pool.texts) / settings.unlabeled_ratio / self.settings.batch_size
+        )
+        steps = max(steps, self.settings.total_steps(len(labelled.texts)))
+        self._fit(
+            "MixText", lambda model, space: MixText(model, space, settings), labelled, steps, shares, pool
+        )
+
+    def _fit(
+        self,
+        name: str,
+        objective: Callable[[LayeredModel, LabelSpace], Supervised],
+        examples: Examples,
+        steps: int,
+        shares: np.ndarray | None = None,
+        pool: Examples | None = None,
+        batch_size: int | None = None,
+    ) -> None:
+        """With the labels' `shares` of `examples`, it trains as if the classes were of equal size."""
+        network, config, settings, space = self.network, self.config, self.settings, self.space
+        steps, batch_size = min(steps, settings.max_steps or steps), batch_size or settings.batch_size
+        parts = world_size() * settings.accumulation
+        by_length = not isinstance(network, Plm) and batch_size >= FEWEST_ROWS_TO_GROUP * parts
+        model = ByLength(network) if by_length else network
+        prior = torch.zeros(1, 1)
+        if shares is not None:
+            # In a multi-label task every label is rare, and balancing it in full would flag it far too often.
+            balance = config.train.balance / (2 if space.multi_label else 1)
+            prior = balance * grouped(torch.from_numpy(shares)[None], space.multi_label)[0].log()
+        schedule = Schedule(
+            examples,
+            model.collate,
+            config.mixtext,
+            mix_layers(network, config.mixtext.layers),
+            batch_size,
+            config.seed,
+            prior,
+            self.views,
+            pool or Examples(),
+            parts,
+        )
+        scheduled = (schedule.texts(step, Part(rank(), world_size())) for step in range(steps))
+        network.remember(chain(self.validation.texts, chain.from_iterable(scheduled)))
+        self.history = fit(
+            objective(model, space),
+            schedule,
+            steps,
+            settings,
+            work=self.workspace.work / name,
+            seed=config.seed,
+            label=name,
+            validate=self._validate if shares is not None and len(self.validation) else None,
+            logs=self.workspace.logs,
+        ).history
+
+    def _validate(self) -> dict[str, float]:
+        space, truth = self.space, self.validation.targets
+        logits = self.logits(self.validation.texts)[:, : len(space.names)]
+        predicted = log_probabilities(torch.from_numpy(logits), space.multi_label)
+        loss = float(cross_entropy(predicted, grouped(torch.from_numpy(truth), space.multi_label)).mean())
+        score = macro_f1(truth, space.decide(probabilities(logits, exclusive_outputs(space))))
+        figures = {"validation_loss": loss, "validation_macro_f1": score}
+        return figures | {"score": score} if len(truth) >= FEWEST_ROWS_TO_SELECT else figures

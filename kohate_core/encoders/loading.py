@@ -38,6 +38,11 @@ FAMILIES = {
 }
 
 
+def is_small(config: Any) -> bool:
+    """Whether a model is of the starter's kind. Such a one takes far higher learning rates than BERT."""
+    return bool(config.model_type == "modernbert" and config.hidden_size < 256)
+
+
 def encoder_of(model: Any) -> Encoder:
     """`model` is a transformers encoder with no head."""
     return FAMILIES[model.config.model_type].encoder(model)

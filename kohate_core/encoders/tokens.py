@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+from tokenizers import Regex, Tokenizer, models, normalizers
 
 from kohate_core.batching import sample_rows
 from kohate_core.encoders.loading import load_part
@@ -29,6 +30,27 @@ class TextTokenizer(TokenIds):
         if tokenizer.special.all():
             raise KohateError(f"{folder} has no tokenizer files, such as tokenizer.json or vocab.txt.")
         return tokenizer
+
+    def skipping_unknown(self) -> Self:
+        """For a classifier: a run of characters that WordPiece lacks reads as `~`, which says nothing.
+
+        Otherwise the whole word would be unknown, and one emoji could hide an insult. And most unknown words
+        in training are misspelt swearing, so a bare 🎉 would look like abuse.
+        """
+        from transformers import PreTrainedTokenizerFast
+
+        pieces = self.backend.get_vocab()
+        if not isinstance(self.backend.model, models.WordPiece) or "~" not in pieces:
+            return self
+        backend = Tokenizer.from_str(self.backend.to_str())
+        known = "".join(f"\\x{{{ord(piece):x}}}" for piece in sorted(pieces) if len(piece) == 1)
+        skip = normalizers.Replace(Regex(f"[^{known} ]+"), " ~ ")
+        backend.normalizer = normalizers.Sequence(
+            [backend.normalizer, skip] if backend.normalizer else [skip]
+        )
+        return type(self)(
+            PreTrainedTokenizerFast(tokenizer_object=backend, **self.pretrained.special_tokens_map)
+        )
 
     def frame(self, ids: np.ndarray, lengths: np.ndarray) -> Inputs:
         return as_tensors(self.framed(ids, lengths))

@@ -21,8 +21,8 @@ class StepSettings(Settings):
     """Small data gets at least this many steps."""
     max_steps: int | None = Field(None, ge=1)
     """The most steps. It overrules `min_steps`."""
-    learning_rate: float = Field(1e-3, gt=0)
-    """AdamW's peak rate. It rises linearly over the warm-up, then falls linearly."""
+    learning_rate: float | None = Field(None, gt=0)
+    """The peak rate, between a linear warm-up and a linear decay. Unset, it follows the encoder's size."""
     evaluations: int = Field(10, ge=1)
     """How often the run is validated, at even intervals."""
 
@@ -47,11 +47,14 @@ class LoopSettings(Settings):
     trackers: tuple[str, ...] = ()
     """accelerate trackers to log to, such as `["tensorboard"]`."""
 
-    def of(self, steps: StepSettings, average: float = 0.0) -> FitSettings:
-        return FitSettings(**dict(self), **dict(steps), average=average)
+    def of(self, steps: StepSettings, average: float = 0.0, rate: float = 1e-3) -> FitSettings:
+        """`rate` is the learning rate where `steps` has none."""
+        chosen = dict(steps) | {"learning_rate": steps.learning_rate or rate}
+        return FitSettings(**dict(self), **chosen, average=average)
 
 
 class FitSettings(StepSettings, LoopSettings):
+    learning_rate: float = Field(1e-3, gt=0)
     average: float = 0.0
     """Keep a moving average of the weights over about this share of the steps."""
     epsilon: ClassVar[float] = 1e-6

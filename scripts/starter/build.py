@@ -1,89 +1,182 @@
-"""Build the starter: python -m scripts.starter.build WORK [--out data/starter]
+"""Build a starter: python -m scripts.starter.build WORK [--model NAME] [--out DIR]
 
-It reads the open sets that `kohate data fetch` downloads. If it is stopped, the same command goes on from
-the checkpoints in WORK.
+It reads the open sets that `kohate data fetch open` downloads. `--model` is any encoder that `kohate run`
+takes. It is adapted to the open text first, unless it is the bundled masked LM, which has read that already.
+If the build is stopped, the same command goes on from the checkpoints in WORK.
 """
 
 import argparse
 import logging
+import random
 import shutil
+from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 
+import numpy as np
+
+from classifier.categories import CATEGORY_OUTPUTS
 from classifier.decisions.policy import Policy
+from classifier.decisions.thresholds import HELD_BY_DEFAULT, SURE
+from classifier.hardening import disguised
 from classifier.manifest import Manifest
 from classifier.model import save_seen
-from classifier.networks.scoring import save_network
 from classifier.posts import NEW_MODELS
-from kohate.data.open_sets import Row
-from kohate_core.encoders.loading import load_masked_lm
-from kohate_core.encoders.tokens import TextTokenizer
-from kohate_core.storage.atomic import write_json
-from kohate_core.storage.bundle import bundled
-from scripts.starter.distil import Budget, as_classifier, student_lessons, train_student, train_teacher
-from scripts.starter.graph import write_graph
-from scripts.starter.lessons import (
-    NORMALISATION,
-    SIDE_OUTPUTS,
-    Lessons,
-    contrast_rows,
-    normalise,
-    open_labels,
-)
+from classifier.teacher.fitting import blank_teacher, fit_to_targets
+from classifier.teacher.regression import probabilities
+from classifier.text.normalise import NORMALISERS
+from kohate.config import Config, resolve
+from kohate.pipeline.network import Trainer, new_network
+from kohate.pipeline.pretraining import Stages, mlm_stage, stored_views, views_stage
+from kohate.pipeline.saving import Trained, save_model
+from kohate_core.corpus import Texts
+from kohate_core.encoders.hub import STARTER
+from kohate_core.labels import Labelled, LabelSpace
+from kohate_core.storage.stage import Stage, Workspace
+from mixtext.schedule import Examples
 from scripts.starter.open_text import open_rows
-from scripts.starter.pretrain import Design, encode_groups, pretrain, starter_tokenizer
+from scripts.starter.rows import Sources, contrast_rows, open_labels, targets_of, without_checks
+
+SPACE = LabelSpace(("bad", "clean"), clean="clean")
+COMMENTS = ("beep", "kodoli", "curse", "zizun", "kote", "beep_unlabeled", "kocasm")
+LONGEST, MOST_JOINED = 200, 4
+SETTINGS = {
+    "mlm.token_budget": 100_000_000,
+    "mlm.fit.epochs": 8,
+    "augment.views": 2,
+    "plm.fit.batch_size": 64,
+    "plm.fit.epochs": 3,
+    "mixtext.unlabeled_ratio": 3,
+    "mixtext.unlabeled_weight": 2,
+    "mixtext.epochs": 4,
+}
 
 
-def build_masked_lm(sources: dict[str, list[Row]], work: Path) -> Path:
-    folder, design = work / "masked-lm", Design()
-    if not (work / "masked-lm.json").is_file():
-        texts = {name: [row.text for row in rows] for name, rows in sources.items()}
-        tokenizer = starter_tokenizer(texts, design.shape.vocabulary)
-        model, figures = pretrain(*encode_groups(texts, tokenizer), tokenizer, design, work / "pretraining")
-        model.save_pretrained(folder)
-        tokenizer.pretrained.save_pretrained(folder)
-        write_json(work / "masked-lm.json", figures)
-    return folder
+@dataclass(frozen=True)
+class Design:
+    """These were chosen on the training pools of the tasks that the starter is measured on."""
+
+    contrast: tuple[str, ...] = (
+        "insults",
+        "lookalikes",
+        "abusive",
+        "harmless",
+        "hostile_frames",
+        "harmless_frames",
+    )
+    reviews: int = 30_000
+    everyday: int = 10_000
+    posts: int = 25_000
+    threshold: float = 0.0
+    """The log odds at which a comment is held. They are moved to 0."""
 
 
-def save_masked_lm(source: Path, folder: Path) -> None:
-    """In half precision, to keep the wheel small."""
-    load_masked_lm(source)[0].half().save_pretrained(folder)
-    TextTokenizer.load(source).pretrained.save_pretrained(folder)
+def train_starter(
+    sources: Sources,
+    encoder: str | Path,
+    config: Config,
+    design: Design,
+    stages: Stages,
+    workspace: Workspace,
+) -> tuple[Trained, list[str]]:
+    """The recipe of `kohate run`, on soft labels. Also returns the labelled texts."""
+    chance, normalise = random.Random(config.seed), NORMALISERS[config.train.normalisation]
+
+    def read(text: str) -> str:
+        return normalise(text)[:LONGEST]
+
+    contrast = contrast_rows(sources)
+    rows = without_checks(chain(open_labels(sources), *(contrast[name] for name in design.contrast)))
+    known = Examples([read(row.text) for row in rows], targets := targets_of(rows))
+    raw = [
+        *chain(*(sources[name] for name in COMMENTS)),
+        *chance.sample(sources["nsmc"], design.reviews),
+        *chance.sample(sources["chatbot"] + sources["3i4k"], design.everyday),
+    ]
+    pool = [read(row.text) for row in without_checks(raw)]
+    fills = stored_views(stages.run(views_stage(pool, encoder, config)))
+    views = {text: [*made, read(disguised(text, chance))] for text, made in zip(pool, fills, strict=True)}
+
+    outputs = targets.shape[1]
+    teacher = fit_to_targets(blank_teacher(known.texts, outputs), known.texts, targets, exclusive=2)
+    network = new_network(encoder, None, (), outputs, config)
+    trainer = Trainer(network, SPACE, {}, Labelled.empty(SPACE), config, workspace)
+    trainer.probe(known)
+    trainer.fine_tune(known, None)
+
+    def guessed(texts: list[str]) -> np.ndarray:
+        return probabilities((trainer.logits(texts) + teacher.logits(texts)) / 2, exclusive=2)
+
+    # A set's labels say nothing of the categories, and harmless text has none.
+    targets = np.where(np.isnan(targets), guessed(list(known.texts)), targets)
+    guesses = guessed(pool)
+    for each in (targets, guesses):
+        each[:, 2:] = np.minimum(each[:, 2:], 2 * each[:, :1])
+    posts, worst = _posts(pool, guesses, design.posts, chance)
+    trainer.views = views
+    trainer.mixtext(Examples(known.texts, targets), None, Examples(pool + posts, np.vstack([guesses, worst])))
+
+    shift = np.pad(np.float32([-0.5, 0.5]) * design.threshold, (0, outputs - 2))
+    network.output.bias.data += network.output.bias.new_tensor(shift)
+    teacher = replace(teacher, regression=teacher.regression._replace(bias=teacher.regression.bias + shift))
+    return Trained(network, teacher), [*(row.text for row in rows), *known.texts]
 
 
-def build_filter(sources: dict[str, list[Row]], masked_lm: Path, work: Path, folder: Path) -> None:
-    budget, labelled = Budget(), list(open_labels(sources))
-    teacher = train_teacher(masked_lm, Lessons.of([*labelled, *contrast_rows(sources, 0)]), budget, work)
-    student = train_student(teacher, student_lessons(teacher, sources, masked_lm, budget), budget, work)
-    folder.mkdir(parents=True)
-    save_network(as_classifier(student), folder)
-    write_graph(folder)
-    save_seen((text for row in labelled for text in (row.text, normalise(row.text))), folder)
-    Manifest(
+def _posts(
+    texts: list[str], targets: np.ndarray, count: int, chance: random.Random
+) -> tuple[list[str], np.ndarray]:
+    """Any comment among a few harmless ones. Such a post is as abusive as its worst comment."""
+    short = [row for row, text in enumerate(texts) if len(text) <= LONGEST // MOST_JOINED]
+    harmless = [row for row in short if targets[row, 0] < 0.5]
+    posts = [
+        [chance.choice(short), *chance.choices(harmless, k=chance.randrange(1, MOST_JOINED))]
+        for _ in range(count)
+    ]
+    worst = np.array([targets[post].max(0) for post in posts], np.float32).reshape(count, targets.shape[1])
+    worst[:, 1] = 1 - worst[:, 0]
+    return [" ".join(texts[row] for row in chance.sample(post, len(post))) for post in posts], worst
+
+
+def save_starter(trained: Trained, labelled: list[str], config: Config, folder: Path) -> None:
+    manifest = Manifest(
         kind="plm",
-        labels=("bad", "clean"),
+        labels=SPACE.names,
         multi_label=False,
-        clean_label="clean",
-        normalisation=NORMALISATION,
-        policy=Policy(review_threshold=0.5),
+        clean_label=SPACE.clean,
+        normalisation=config.train.normalisation,
+        policy=Policy(review_threshold=0.5, hold_thresholds=dict.fromkeys(HELD_BY_DEFAULT, SURE)),
         posts=NEW_MODELS,
-        side_outputs=SIDE_OUTPUTS,
-        record={"description": "The starter, a small encoder with an n-gram path, trained on open data"},
-    ).save(folder)
+        side_outputs=CATEGORY_OUTPUTS,
+        teacher_share=0.5,
+        record={"description": "The starter, an encoder and a linear teacher, trained on open data"},
+    )
+    folder.mkdir(parents=True, exist_ok=True)
+    save_model(trained, manifest, folder)
+    save_seen(labelled, folder)
+    manifest.save(folder)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", type=Path)
-    parser.add_argument("--out", type=Path, default=bundled("starter"))
+    parser.add_argument("--model", default=STARTER)
+    parser.add_argument("--out", type=Path, help="The model folder to write. The default is WORK/filter.")
     arguments = parser.parse_args()
     logging.basicConfig(level=logging.INFO)
-    sources, draft = open_rows(), arguments.work / "draft"
-    masked_lm = build_masked_lm(sources, arguments.work)
-    shutil.rmtree(draft, ignore_errors=True)
-    save_masked_lm(masked_lm, draft / "masked-lm")
-    build_filter(sources, masked_lm, arguments.work, draft / "filter")
-    shutil.copytree(draft, arguments.out, copy_function=shutil.copyfile, dirs_exist_ok=True)
+    config = resolve({"recipe": "offline", "settings": SETTINGS}, {"mlm.model": arguments.model})
+    sources, stages = open_rows(), Stages(lambda stage: arguments.work / stage.name)
+    encoder = arguments.model
+    if encoder != STARTER:
+        encoder = stages.run(mlm_stage(Texts.of(row.text for row in chain(*sources.values())), config))
+
+    def produce(workspace: Workspace) -> dict[str, object]:
+        trained, labelled = train_starter(sources, encoder, config, Design(), stages, workspace)
+        save_starter(trained, labelled, config, workspace.draft)
+        return {}
+
+    built = stages.run(Stage("filter", config.of(*Config.model_fields) | vars(Design()), produce))
+    if arguments.out:
+        shutil.copytree(built, arguments.out, ignore=shutil.ignore_patterns(".*"))
 
 
 if __name__ == "__main__":

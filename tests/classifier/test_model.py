@@ -20,9 +20,9 @@ LONGER = QUICK | {
     "plm.fit.learning_rate": 3e-3,
     "plm.head_rate": 1,
 }
-LONGER |= {"textcnn.fit.learning_rate": 0.02, "train.identity_share": 0, "plm.fit.batch_size": 16}
+LONGER |= {"textcnn.fit.learning_rate": 0.02, "train.hardening": False, "plm.fit.batch_size": 16}
 # A random encoder has nothing worth keeping, so all of it trains.
-LONGER |= {"plm.frozen_share": 0, "plm.train_embeddings": True, "plm.probe": False, "plm.dropout": 0}
+LONGER |= {"plm.frozen_share": 0, "plm.mask_rate": 0, "plm.probe": False, "plm.dropout": 0}
 
 
 def marked(texts, multi_label=False):

@@ -1,4 +1,4 @@
-"""What the labels settle about an encoder: which of its layers to keep, and how far to trust it."""
+"""What the labels settle about an encoder: which of its layers to keep, and what it guesses."""
 
 import numpy as np
 import pytest
@@ -7,9 +7,7 @@ import transformers
 
 import kohate
 from kohate import Classifier
-from kohate.pipeline import lesson, network
-from kohate.pipeline.lesson import Lesson
-from kohate_core.labels import Labelled, LabelSpace
+from kohate.pipeline import network
 from tests.support import COMMENTS, LABELLED, QUICK, UNLABELED, tiny_model, write_csv
 
 
@@ -33,26 +31,15 @@ def test_layers_that_lose_the_labels_are_dropped(tmp_path):
     )
 
 
-def test_a_teacher_that_the_probe_far_outdoes_has_a_small_vote():
-    random, targets = np.random.default_rng(0), np.eye(2, dtype=bool)[np.arange(400) % 2]
-    rows = Labelled([""] * 400, targets, LabelSpace(("a", "b")), np.arange(400))
-    good, poor = (targets + random.normal(0, noise, targets.shape) for noise in (0.3, 3))
-    led_by_probe = Lesson(rows, poor, poor, poor).beside(good, good, good)
-    assert led_by_probe.weight < 0.1 and Lesson(rows, good, good, good).beside(poor, poor, poor).weight == 1
-    assert Lesson(rows, good, good, good, ("starter",)).beside(good, good, good).weight == 1
-    assert Lesson(rows, good, good, good).beside(good, good, good).weight < 0.5
-    assert (led_by_probe.on_pool.argmax(1) == targets.argmax(1)).mean() > 0.95
-
-
 @pytest.mark.parametrize("family", ["distilbert", "deberta-v2"])
 def test_an_encoder_that_the_library_runs_goes_through_every_stage(tmp_path, tiny, family):
     settings = QUICK | {"run.min_masked_accuracy": 0, "run.keep": "trained", "report.checks": False}
-    settings |= {"plm.pool_rows": 60, "fit.precision": "auto", "plm.fit.learning_rate": 1e-2}
+    settings |= {"mixtext.pool_rows": 60, "fit.precision": "auto", "plm.fit.learning_rate": 1e-2}
     kohate.run(LABELLED, tmp_path, unlabeled=UNLABELED, model=tiny(family), settings=settings)
     model = Classifier.load(tmp_path)
     before = transformers.AutoModel.from_pretrained(tmp_path / "mlm").state_dict()
     after = model.scorer.network.network.encoder.model.state_dict()
-    assert "MixText" in model.record["description"]
+    assert model.record["method"] == "mixtext"
     assert not all(torch.equal(before[name], weight) for name, weight in after.items())
     together = model.probabilities(COMMENTS[:8])
     np.testing.assert_allclose(model.probabilities(COMMENTS[:1]), together[:1], atol=1e-4)
@@ -71,10 +58,8 @@ def test_mixtext_starts_from_the_guesses_of_a_network_trained_on_the_labels(tmp_
 
     schedules, fit = [], network.fit
     monkeypatch.setattr(network, "fit", spy)
-    # The teacher gets no vote, so the guesses are the network's alone.
-    monkeypatch.setattr(lesson, "NGRAMS_ALONE", 1e-3)
     trained("mixtext", 5e-3)
-    pool, guesses = schedules[0].pool, np.log(schedules[0].teacher) @ [1, -1]
+    pool, guesses = schedules[1].pool.texts, np.log(schedules[1].pool.targets) @ [1, -1]
     supervised, untrained = (
         trained("supervised", rate).scorer.logits(pool) @ [1, -1] for rate in (5e-3, 1e-12)
     )

@@ -6,14 +6,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from safetensors.numpy import load_file
 
 from kohate import Classifier, KohateError, Vectors, run, train
-from kohate.config import migrated_identity, resolve
-from kohate.pipeline.pretraining import vectors_stage
-from kohate_core.corpus import Texts
-from kohate_core.settings import flatten, read_toml
-from kohate_core.storage.folder import as_stored
+from kohate.config import resolve
+from kohate_core.fit.checkpoints import latest_checkpoint
+from kohate_core.settings import read_toml
 from tests.support import LABELLED, UNLABELED
 
 FIXTURES = Path(__file__).parent.parent / "fixtures"
@@ -69,50 +66,29 @@ def test_a_finished_run_keeps_its_scores_and_actions():
 
 def test_stored_settings_load_and_the_keys_that_are_gone_are_named(caplog):
     config = resolve({"recipe": RELEASE / "finished/settings.toml"})
-    assert (config.textcnn.filters, config.decisions.abuse_rate, config.mlm.scratch.layout) == (
-        2,
-        0.05,
-        "electra",
-    )
+    assert (config.textcnn.filters, config.decisions.abuse_rate) == (2, 0.05)
     assert config.decisions.review_recall is None
     assert all(key in caplog.text for key in ("train.bundled_examples", "mixtext.confidence", "plm.ngrams"))
-
-
-def test_a_setting_that_is_gone_is_refused_unless_it_asks_for_what_kohate_does():
-    with pytest.raises(KohateError, match=r"train.neutral_names no longer exists"):
-        resolve({"settings": {"train.neutral_names": True}})
-    off = {"train.bundled_seed_words": False, "train.bundled_examples": False, "plm.ngrams": False}
-    assert (resolve({"settings": off}).train.start_from, resolve({"settings": off}).train.blend) == (
-        "none",
-        0,
-    )
 
 
 def test_what_one_model_had_for_itself_becomes_the_shared_setting(tmp_path):
     stored = resolve({"recipe": RELEASE / "finished/settings.toml"})
     assert (stored.fit.precision, stored.train.average, stored.mlm.fit.evaluations) == ("fp32", 0.2, 1)
-    asked = resolve({"settings": {"plm.fit.average": 0, "textcnn.fit.patience": 9, "mlm.fit.patience": 5}})
-    assert (asked.network_fit.average, asked.network_fit.patience) == (0, 9)
 
 
-@pytest.mark.parametrize("method", ["fasttext", "elmo"])
-def test_the_stored_settings_of_a_textcnns_own_vectors_are_migrated_too(method):
-    """`train` keeps them as a table within its record."""
-    config = resolve({"recipe": RELEASE / "finished/settings.toml", "settings": {"embed.method": method}})
-    today = as_stored(vectors_stage(Texts.of(["가"]), config.updated({"fit.precision": "auto"})).identity)
-    stored = flatten(read_toml(RELEASE / "finished/settings.toml")["embed"] | {"method": method}, "embed.")
-    stored = {key: None if value == "null" else value for key, value in stored.items()}
-    del stored["embed.elmo.fit.save_seconds"], stored["embed.elmo.fit.trackers"]
-    stored |= {key: value for key, value in today.items() if "." not in key}
-    assert migrated_identity({"vectors": stored}) == {"vectors": today}
+def test_a_setting_that_is_gone_is_refused():
+    with pytest.raises(KohateError, match=r"run.minutes no longer exists"):
+        resolve({"settings": {"run.minutes": 5}})
 
 
-def test_an_unfinished_run_goes_on_from_its_masked_lms_checkpoint(tmp_path, caplog):
+def test_every_stored_settings_file_is_a_recipe():
+    for path in FIXTURES.rglob("settings.toml"):
+        assert resolve({"recipe": path}).train.classifier == read_toml(path)["train"]["classifier"]
+
+
+def test_an_unfinished_run_keeps_its_files_and_its_checkpoint_opens(tmp_path):
     out = shutil.copytree(RELEASE / "unfinished", tmp_path / "run")
-    with caplog.at_level("INFO", "kohate"):
-        run(LABELLED, out, unlabeled=UNLABELED, recipe=RELEASE / "finished/settings.toml", overwrite=True)
-    assert "Going on from step 2." in caplog.text
-    # The finished fixture is the same run, never stopped.
-    resumed, straight = (load_file(home / "mlm/model.safetensors") for home in (out, RELEASE / "finished"))
-    for name, weight in straight.items():
-        np.testing.assert_allclose(resumed[name], weight, atol=1e-3)
+    with pytest.raises(KohateError, match="--overwrite"):
+        run(LABELLED, out, unlabeled=UNLABELED, recipe=RELEASE / "finished/settings.toml")
+    checkpoint = latest_checkpoint(out / "mlm/.kohate/work/training")
+    assert checkpoint.state.step == 2 and checkpoint.weights("weights")

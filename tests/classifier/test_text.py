@@ -34,12 +34,12 @@ def test_tfidf_has_scikit_learns_geometry():
 def test_identity_sentences_are_clean_grammatical_and_not_those_of_the_check():
     space = LabelSpace(("bad", "clean"), clean="clean")
     own = Labelled(COMMENTS, np.eye(2, dtype=bool)[np.arange(500) % 2], space, np.arange(500))
-    hardened = with_identity_sentences(own, 1.0, seed=0)
-    added = hardened.texts[500:]
+    hardened = with_identity_sentences(own.take(np.arange(5000) % 500), seed=0)
+    added = hardened.texts[5000:]
     assert (
         len(added) == 500
-        and hardened.targets[500:, 1].all()
-        and hardened.shares()[0] == pytest.approx(1 / 3, abs=0.01)
+        and hardened.targets[5000:, 1].all()
+        and hardened.shares()[0] == pytest.approx(2500 / 5250, abs=0.01)
     )
     assert not any(wrong in text for text in added for wrong in ("{", "무슬림가 ", "여자이 ", "난민를 "))
     checks = "".join(file.read_text(encoding="utf-8") for file in bundled("checks").iterdir())

@@ -39,7 +39,6 @@ def test_the_pretend_gpu_catches_a_tensor_that_was_left_behind():
 
 def test_run(tmp_path, tiny, machine, monkeypatch):
     # The estimate times a product of a size that suits a real GPU.
-    monkeypatch.setattr("kohate.pipeline.estimate.matrix_rate", lambda dtype: 1e12)
     settings = settings_of("mlm.fit", "plm") | {"report.checks": False}
     metrics = kohate.run(
         LABELLED, tmp_path, unlabeled=[COMMENTS[:80]], test=TEST, model=tiny("electra"), settings=settings

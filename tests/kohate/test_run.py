@@ -13,15 +13,15 @@ from kohate.config import Config, resolve
 from kohate.data.inputs import Files
 from kohate.data.splits import split
 from kohate.pipeline.choice import choose
-from kohate.pipeline.estimate import within_budget
-from kohate.pipeline.examples import Examples
 from kohate.pipeline.plan import Plan
+from kohate.pipeline.recipe import normalised_views
 from kohate.pipeline.views import read_views, views_by_source
 from kohate_core.hangul import duplicate_key
 from kohate_core.labels import Labelled, LabelSpace
 from tests.support import COMMENTS, LABELLED, QUICK, TEST, UNLABELED, read_csv, set_flags, write_csv
 
 NO_CHECKS = QUICK | {"report.checks": False}
+TEXTCNN = NO_CHECKS | {"train.classifier": "textcnn"}
 
 
 def splits_of(train=LABELLED, unlabeled=UNLABELED, test=TEST, **settings):
@@ -31,7 +31,7 @@ def splits_of(train=LABELLED, unlabeled=UNLABELED, test=TEST, **settings):
 
 def test_the_demo_leaves_a_model_and_a_report_beside_the_baseline(tmp_path, cli):
     code, _, log = cli("demo", "--out", tmp_path, *set_flags(QUICK))
-    assert code == 0 and log.index("Estimated time") < log.index("Stage: mlm")
+    assert code == 0 and log.index("Plan:") < log.index("Stage: mlm")
     metrics = json.loads((tmp_path / "metrics.json").read_text(encoding="utf-8"))
     assert {metrics["name"], *metrics["others"]} == {"trained model", "linear baseline"}
     labels = [
@@ -66,7 +66,7 @@ def test_a_second_call_goes_on_and_changes_rerun_only_what_they_touch(tmp_path):
             tmp_path,
             unlabeled=unlabeled,
             recipe="offline",
-            settings=NO_CHECKS | changes,
+            settings=TEXTCNN | changes,
             overwrite=overwrite,
         )
         return {path.parts[-3]: path.stat().st_mtime_ns for path in tmp_path.glob("*/.kohate/finished.json")}
@@ -120,12 +120,12 @@ def test_test_text_is_kept_out_everywhere_and_counted(tmp_path):
 
 
 def test_no_view_crosses_between_training_and_validation():
-    splits, config = splits_of(), Config().updated({"train.disguised_views": 0})
+    splits, config = splits_of(), Config().updated({"train.hardening": False})
     ours, held, test = splits.train.texts[0], splits.validation.texts[0], read_csv(TEST)[0]["text"]
     given = views_by_source(
         [(ours, "새 문장"), (ours, held), (ours, f"<b>{test}</b>"), (held, "다른 문장")], splits
     )
-    used = Examples.of(splits, [], given, config).views
+    used = normalised_views(given, splits.train, splits, config)
     assert used == {splits.normalise(ours): ["새 문장"]}
 
 
@@ -152,7 +152,7 @@ def test_more_labels_reuse_the_stages_of_the_raw_text_and_keep_the_review_budget
         train = write_csv(tmp_path / "train.csv", rows)
         out = tmp_path / "out"
         kohate.run(
-            train, out, unlabeled=UNLABELED, recipe="offline", settings=NO_CHECKS | settings, overwrite=True
+            train, out, unlabeled=UNLABELED, recipe="offline", settings=TEXTCNN | settings, overwrite=True
         )
         return {path.parts[-3]: path.stat().st_mtime_ns for path in out.glob("*/.kohate/finished.json")}
 
@@ -242,14 +242,15 @@ def test_the_baseline_is_handed_over_when_validation_shows_it_to_be_better(tmp_p
     assert choose(strong, weak, splits_of(**{"train.validation_share": 0.3}), Config())[0]
 
 
-def test_a_multi_label_model_is_compared_at_its_own_thresholds():
+def test_a_multi_label_model_is_compared_at_its_own_thresholds(monkeypatch):
     space, truth = LabelSpace(("a", "b"), multi_label=True), np.random.default_rng(0).random((200, 2)) < 0.4
     splits = SimpleNamespace(validation=Labelled([""] * 200, truth, space, np.arange(200)))
 
     def model(probabilities, **thresholds):
-        return SimpleNamespace(
-            probabilities=lambda _: probabilities, policy=Policy(label_thresholds=thresholds)
-        )
+        chosen = Policy(label_thresholds=thresholds).choose(probabilities, space)
+        return SimpleNamespace(probabilities=probabilities, chosen=chosen)
+
+    monkeypatch.setattr("kohate.pipeline.choice.answer", lambda answers, texts: answers)
 
     timid, baseline = truth * 0.3 + 0.1, model((truth ^ (np.arange(200) < 20)[:, None]) * 0.8 + 0.1)
     assert choose(model(timid, a=0.25, b=0.25), baseline, splits, Config())[0]
@@ -274,18 +275,3 @@ def test_a_student_follows_its_teacher_on_unlabeled_text(tmp_path, trained):
         for folder in (tmp_path / "student", trained("linear"))
     )
     assert np.corrcoef(student, teacher)[0, 1] > 0.7
-
-
-def test_a_time_budget_cuts_the_steps_and_gives_the_masked_lm_less_time_than_the_classifier(tiny):
-    def steps(minutes):
-        models = dict.fromkeys(["mlm.model", "plm.model"], str(tiny("bert")))
-        config = resolve(
-            {"recipe": "gpu", "settings": models | {"run.minutes": minutes, "mlm.fit.batch_size": 112}}
-        )
-        fitted = within_budget(
-            split(Files.read(config.data, LABELLED, UNLABELED, None, None, None), config), config
-        )
-        return np.array([fitted.mlm.fit.total_steps(500), fitted.plm.fit.total_steps(300)])
-
-    assert steps(None).tolist() == steps(1e4).tolist() == [3000, 1500]
-    assert steps(2) == pytest.approx(2 * steps(1), abs=1) and 3 * steps(1)[0] < steps(1)[1] < 1500

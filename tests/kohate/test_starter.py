@@ -34,7 +34,7 @@ def test_it_filters_with_no_labels_and_fits_in_the_wheel():
 def test_its_graph_gives_what_its_weights_do_and_needs_no_torch():
     starter, texts = Classifier.load("starter"), [*COMMENTS[:40], "", "[MASK] 🫠 " * 30]
     by_torch = NeuralScorer.load("plm", starter.folder, "fp32").logits(texts)
-    np.testing.assert_allclose(starter.scorer.logits(texts), by_torch, atol=1e-3)
+    np.testing.assert_allclose(starter.scorer.network.logits(texts), by_torch, atol=1e-3)
     code = "import sys, kohate; kohate.Classifier.load('starter').predict('a'); exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], env=environment()).returncode == 0
 
@@ -109,11 +109,10 @@ def test_a_task_that_is_not_about_abuse_trains_and_says_that_it_has_no_harmless_
     assert "no harmless label" in caplog.text and (answer.label, answer.action) == ("polite", None)
 
 
-def test_a_model_that_holds_it_exports_whole(tmp_path):
+def test_a_teacher_that_started_from_it_exports_whole(tmp_path):
     pytest.importorskip("onnxruntime")
     kohate.train(LABELLED, tmp_path / "model", classifier="teacher")
     kohate.export(tmp_path / "model", tmp_path / "onnx")
-    assert (tmp_path / "onnx/prior-0/model.onnx").is_file()
     exported, source = (
         Classifier.load(tmp_path / name).probabilities(COMMENTS[:30]) for name in ("onnx", "model")
     )

@@ -10,17 +10,17 @@ from torch.nn import functional
 from classifier.networks.plm.network import Plm
 from classifier.networks.plm.settings import PlmSettings
 from kohate_core.batching import Part
-from kohate_core.labels import Labelled, LabelSpace
+from kohate_core.labels import LabelSpace
 from kohate_core.layered import LayeredModel, Stream
-from mixtext.guessing import align, sharpen
+from mixtext.distributions import sharpen
 from mixtext.objectives import Batch, MixText, Supervised, TMix
-from mixtext.schedule import Schedule
+from mixtext.schedule import Examples, Schedule
 from mixtext.settings import MixTextSettings
 from mixtext.tmix import Mix
 from tests.support import COMMENTS, FAMILIES
 
 SPACE = LabelSpace(("bad", "clean"))
-PLAIN = {"teacher_share": 0, "views": 2, "ramp": 0.5, "entropy_weight": 0.1}
+PLAIN = {"views": 2, "ramp": 0.5, "entropy_weight": 0.1}
 PLAIN |= {"unlabeled_weight": 1, "temperature": 0.5}
 
 
@@ -44,10 +44,10 @@ class Line(LayeredModel):
         return self.output(hidden[0].states[:, 0])
 
 
-def batch_of(x, weight=0.7, teacher=None):
+def batch_of(x, weight=0.7, guesses=None):
     """Two labelled rows, and two unlabeled ones with two views each."""
     mix = Mix(0, weight, torch.tensor([3, 0, 7, 1, 2, 6, 5, 4]))
-    return Batch({"x": x}, torch.eye(2, dtype=torch.bool), torch.zeros(1, 2), mix, 2, teacher)
+    return Batch({"x": x}, torch.eye(2), torch.zeros(1, 2), mix, 2, guesses)
 
 
 def mixtext_loss(batch, progress=0.25, space=SPACE, **changes):
@@ -95,7 +95,7 @@ def test_the_mixtext_loss_is_the_papers():
 
 def test_supervised_and_tmix_losses_match_torch_for_many_labels():
     space, truth = LabelSpace(("a", "b"), multi_label=True), X > 0
-    batch = Batch({"x": X}, truth, torch.zeros(2, 2), Mix(0, 0.6, torch.arange(8).roll(1)))
+    batch = Batch({"x": X}, truth.float(), torch.zeros(2, 2), Mix(0, 0.6, torch.arange(8).roll(1)))
     torch.testing.assert_close(
         Supervised(Line(), space)(batch, 0)[0], functional.binary_cross_entropy_with_logits(X, truth.float())
     )
@@ -127,22 +127,11 @@ def test_every_weight_changes_the_loss(change, space):
     )
 
 
-def test_the_teacher_gives_way_to_the_model_over_the_steps():
-    teacher = torch.tensor([[0.9, 0.1], [0.3, 0.7]])
-    objective, *_ = mixtext_loss(batch_of(X), teacher_share=0.5)
-    own, hidden = X[2:].softmax(1).view(3, 2, 2).mean(0), Line().run_to({"x": X}, 0)
-    torch.testing.assert_close(objective.guess(batch_of(X, teacher=teacher), hidden, 0.0)[:, 0], teacher)
-    # The model's own half of the last guess keeps its order of the rows, at the teacher's class balance.
-    own_half = 2 * objective.guess(batch_of(X, teacher=teacher), hidden, 1.0)[:, 0] - teacher
-    torch.testing.assert_close(own_half.mean(0), teacher.mean(0), atol=0.01, rtol=0)
-    assert torch.equal(own_half[:, 0].argsort(), own[:, 0].argsort())
-
-
-@pytest.mark.parametrize("teacher", [None, torch.tensor([[0.0, 1.0]] * 2)])
-def test_extreme_logits_in_bf16_stay_finite(teacher):
+@pytest.mark.parametrize("guesses", [None, torch.tensor([[0.0, 1.0]] * 2)])
+def test_extreme_logits_in_bf16_stay_finite(guesses):
     with torch.autocast("cpu", torch.bfloat16):
         objective, loss, figures = mixtext_loss(
-            batch_of(torch.tensor([[200.0, -200.0]] * 8), teacher=teacher), temperature=0.05
+            batch_of(torch.tensor([[200.0, -200.0]] * 8), guesses=guesses), temperature=0.05
         )
     loss.backward()
     gradient = objective.model.output.weight.grad
@@ -150,37 +139,57 @@ def test_extreme_logits_in_bf16_stay_finite(teacher):
     assert all(value.isfinite() for value in figures.values())
 
 
+def test_guesses_made_before_training_are_the_pools_targets():
+    guesses = torch.tensor([[0.9, 0.1], [0.3, 0.7]])
+    batch = Batch({"x": X[:4]}, torch.eye(2), torch.zeros(1, 2), Mix(0, 1.0, torch.arange(4)), 2, guesses)
+    expected = functional.cross_entropy(X[:2], torch.eye(2))
+    expected += functional.kl_div(X[2:4].log_softmax(1), guesses, reduction="batchmean")
+    torch.testing.assert_close(mixtext_loss(batch, temperature=1, ramp=0, entropy_weight=0)[1], expected)
+
+
+def test_side_outputs_learn_only_where_they_have_a_target():
+    objective, logits = Supervised(Line(), SPACE), torch.randn(2, 6, requires_grad=True)
+    targets = torch.tensor([[1, 0, 1, 0, 0.5, 0], [0, 1, *[torch.nan] * 4]])
+    objective.side_loss(logits, targets).sum().backward()
+    torch.testing.assert_close(logits.grad[0, 2:], (logits.sigmoid() - targets)[0, 2:] / 2)
+    assert not logits.grad[1].any() and not logits.grad[:, :2].any()
+
+
 @settings(max_examples=25, derandomize=True, deadline=None)
-@given(st.integers(0, 1000), st.floats(0.15, 0.85), st.floats(0.1, 1))
-def test_alignment_meets_the_balance_and_sharpening_keeps_the_order(seed, share, temperature):
+@given(st.integers(0, 1000), st.floats(0.1, 1))
+def test_sharpening_is_a_normalised_power(seed, temperature):
     guesses = torch.randn(64, 1, 2, generator=torch.Generator().manual_seed(seed)).softmax(-1)
-    aligned = align(guesses, torch.tensor([[share, 1 - share]]))
-    assert aligned.mean(0)[0, 0] == pytest.approx(share, abs=0.01)
-    assert torch.equal(aligned[:, 0, 0].argsort(), guesses[:, 0, 0].argsort())
     powered = guesses ** (1 / temperature)
     torch.testing.assert_close(sharpen(guesses, temperature), powered / powered.sum(-1, keepdim=True))
 
 
+POOL = COMMENTS[20:60]
+VIEWS = {text: [f"{text}|0", f"{text}|1"] for text in POOL}
+
+
+def schedule_of(guesses):
+    labelled = Examples(COMMENTS[:20], np.eye(2)[[0] * 15 + [1] * 5])
+    mixing = MixTextSettings(views=2, unlabeled_ratio=2)
+    return Schedule(labelled, list, mixing, (0,), 4, 0, views=VIEWS, pool=Examples(POOL, guesses))
+
+
 def test_a_schedule_lines_views_up_with_their_sources_however_it_is_split():
-    labelled = Labelled(COMMENTS[:20], np.eye(2, dtype=bool)[[0] * 15 + [1] * 5], SPACE, np.arange(20))
-    views = {text: [f"{text}/0", f"{text}/1"] for text in COMMENTS[20:60]}
-    schedule = Schedule(
-        labelled,
-        list,
-        MixTextSettings(views=2, unlabeled_ratio=2),
-        (0,),
-        4,
-        0,
-        1.0,
-        views,
-        0.0,
-        COMMENTS[20:60],
-    )
+    schedule = schedule_of(None)
     texts = schedule(3, Part()).inputs
     assert len(texts) == 4 + 3 * 8
     assert all(
-        {a, b} == set(views[source])
+        {a, b} == set(VIEWS[source])
         for source, a, b in zip(texts[4:12], texts[12:20], texts[20:], strict=True)
     )
     assert sorted(schedule.texts(3, Part(0, 2)) + schedule.texts(3, Part(1, 2))) == sorted(texts)
-    assert schedule.prior.exp().flatten().tolist() == pytest.approx([0.75, 0.25], abs=0.02)
+
+
+def test_each_view_keeps_its_sources_guess():
+    schedule, met = schedule_of(np.arange(80).reshape(40, 2)), set()
+    for step in range(100):
+        batch = schedule(step, Part())
+        met |= set(batch.inputs[4:])
+        assert [2 * POOL.index(text.partition("|")[0]) for text in batch.inputs[4:]] == batch.guesses[
+            :, 0
+        ].tolist()
+    assert len(met) == 3 * len(POOL)

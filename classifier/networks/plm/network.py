@@ -55,7 +55,7 @@ class Plm(Network):
         self.encoder, self.tokenizer, self.head = encoder_of(model), tokenizer, head
         self.depth, self.width = self.encoder.depth, self.encoder.width
         self.window = min(WINDOW, token_limit(model.config))
-        self.head_rate = 1.0
+        self.head_rate, self.mask_rate = 1.0, 0.0
         self.precision: Precision = "fp32"
         self.memory = _Memory()
         self.ngrams = None
@@ -81,8 +81,11 @@ class Plm(Network):
     ) -> Self:
         folder = locate(name)
         model = load_encoder(folder, settings.dropout)
-        network = cls(model, TextTokenizer.load(folder), label_count, settings.head, settings.dropout)
-        network.head_rate, network.precision = settings.head_rate, precision
+        network = cls(
+            model, TextTokenizer.load(folder).skipping_unknown(), label_count, settings.head, settings.dropout
+        )
+        network.head_rate, network.mask_rate = settings.head_rate, settings.mask_rate
+        network.precision = precision
         network.freeze(settings)
         return network
 
@@ -90,7 +93,7 @@ class Plm(Network):
         """Say which layers train. Call it again if the encoder has lost some."""
         self.depth = self.encoder.depth
         frozen = settings.frozen_layers(self.depth)
-        self.encoder.requires_grad_(settings.train_embeddings and not frozen)
+        self.encoder.requires_grad_(not frozen)
         self.encoder.layers[frozen:].requires_grad_(True)
         self.lowest_mix_layer = frozen if isinstance(self.encoder, LayeredEncoder) else self.depth
 
@@ -143,9 +146,18 @@ class Plm(Network):
 
     def run_to(self, inputs: Inputs, layer: int) -> Hidden:
         if "frozen_states" not in inputs:
-            return (self.encoder.run_to(inputs, layer),)
+            return (self.encoder.run_to(self._masked(inputs), layer),)
         frozen = Stream(inputs["frozen_states"], inputs["attention_mask"].float())
         return (self.encoder.run_between(frozen, self.lowest_mix_layer, layer),)
+
+    def _masked(self, inputs: Inputs) -> Inputs:
+        """With some tokens hidden, the network has to use every clue in a comment."""
+        if not (self.training and self.mask_rate) or 0 < self.lowest_mix_layer < self.depth:
+            return inputs
+        ids, tokenizer = inputs["input_ids"], self.tokenizer
+        is_text = (ids != tokenizer.first) & (ids != tokenizer.last) & inputs["attention_mask"].bool()
+        hidden = is_text & (torch.rand(ids.shape, device=ids.device) < self.mask_rate)
+        return inputs | {"input_ids": ids.masked_fill(hidden, tokenizer.mask)}
 
     def run_from(self, hidden: Hidden, layer: int) -> Tensor:
         return self.classify(self.encoder.run_between(hidden[0], layer, self.depth))

@@ -27,8 +27,8 @@ class TextCnnSettings(Settings):
     """Syllable filters of each width."""
     syllable_width: PositiveInt = 48
     """The length of a syllable's vector."""
-    ngram_buckets: NonNegativeInt = 2**18
-    """Rows of the linear path over hashed syllable and jamo n-grams. 0 leaves it out."""
+    ngram_buckets: NonNegativeInt = 0
+    """Rows of a linear path over hashed n-grams, such as 262144. It is for a TextCNN with no teacher."""
     random_width: PositiveInt = 128
     """The length of a word's vector in the `rand` variant."""
     trained_words: PositiveInt = 20_000
