@@ -38,7 +38,8 @@ def measure(model: str, source: Path, out: Path, cores: list[int]) -> tuple[floa
                     peak, sum(each.rss - each.shared for each in map(psutil.Process.memory_info, family))
                 )
                 cpu |= {each.pid: sum(each.cpu_times()[:2]) for each in family}
-            time.sleep(0.05)
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(0.25)
     if process.returncode:
         raise SystemExit(process.returncode)
     return time.monotonic() - began, sum(cpu.values()), peak / 1e6
