@@ -1,5 +1,6 @@
 VERSION := $(shell cat .python-version)
 PYTHON ?= python$(VERSION)
+IS_VERSION := --version 2>/dev/null | grep -qF 'Python $(VERSION).'
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
@@ -15,16 +16,17 @@ test: .venv/installed-for-tests
 	$(BIN)/lint-imports
 	$(BIN)/pytest -q --numprocesses 2 --dist loadfile
 
-# A .venv that another version of Python made lacks this file, and is replaced.
-$(BIN)/python$(VERSION):
-	@$(PYTHON) --version 2>/dev/null | grep -qF 'Python $(VERSION).' || { \
+# A .venv that another version of Python made is replaced.
+.venv/python-$(VERSION):
+	@$(PYTHON) $(IS_VERSION) || { \
 		echo "kohate needs Python $(VERSION), and '$(PYTHON)' is missing or is another version." >&2; \
 		echo "Install it, as with 'uv python install $(VERSION)', or run 'make PYTHON=/path/to/python$(VERSION)'." >&2; \
 		exit 1; }
-	$(PYTHON) -m venv --clear --without-pip .venv
-
-.venv/installed: pyproject.toml constraints.txt $(BIN)/python$(VERSION)
+	$(BIN)/python $(IS_VERSION) || $(PYTHON) -m venv --clear --without-pip .venv
 	$(BIN)/python -m ensurepip >/dev/null
+	touch $@
+
+.venv/installed: pyproject.toml constraints.txt .venv/python-$(VERSION)
 	$(PIP) --editable .
 	touch $@
 
