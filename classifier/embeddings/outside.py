@@ -74,7 +74,7 @@ def _read_fasttext(file: BufferedIOBase) -> Vectors:
     shortest, longest, size, labels, pruned = struct.unpack("<44x2i12xi4xi8xq", file.read(92))
     if labels or pruned > 0:
         raise ValueError("it is a fastText classifier")
-    words, counts = [], []
+    words, counts = [], list[int]()
     for _ in range(size):
         words.append(_read_word(file, b"\0"))
         counts += struct.unpack("<qx", file.read(9))

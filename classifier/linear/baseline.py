@@ -57,6 +57,9 @@ class LinearReader:
         rows, columns, values = map(np.concatenate, zip(*parts, strict=True))
         order, lengths = rows.argsort(kind="stable"), np.bincount(rows, minlength=len(texts))
         inside = np.arange(lengths.max() + 1) < lengths[:, None]
-        inputs = {"columns": np.zeros(inside.shape, np.int64), "values": np.zeros(inside.shape, np.float32)}
+        inputs: dict[str, np.ndarray] = {
+            "columns": np.zeros(inside.shape, np.int64),
+            "values": np.zeros(inside.shape, np.float32),
+        }
         inputs["columns"][inside], inputs["values"][inside] = columns[order], values[order]
         return inputs

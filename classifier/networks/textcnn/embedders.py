@@ -1,11 +1,8 @@
-"""Pretrained embeddings as frozen modules, each with its own collation. They give `[rows, words, width]`."""
+"""Pretrained embeddings as frozen modules. They give `[rows, words, width]`."""
 
-from collections.abc import Sequence
 from dataclasses import asdict
-from itertools import chain, repeat
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -14,15 +11,10 @@ from classifier.embeddings.elmo import Elmo, ElmoShape
 from classifier.embeddings.subwords import Subwords
 from classifier.embeddings.vectors import Vectors
 from classifier.networks.bags import bag_sums
-from classifier.text.words import as_matrix, lengths_of
-from kohate_core.layered import Inputs, as_tensors
+from kohate_core.layered import Inputs
 
 # Word vectors are scaled so that their entries have this standard deviation.
 SPREAD = 0.5
-
-
-def word_ids(index: dict[str, int], sentences: Sequence[Sequence[str]], unknown: int) -> np.ndarray:
-    return np.fromiter(map(index.get, chain(*sentences), repeat(unknown)), np.int64)
 
 
 class TableEmbedder(nn.Module):
@@ -35,7 +27,6 @@ class TableEmbedder(nn.Module):
     def __init__(self, words: list[str], width: int, subwords: Subwords | None) -> None:
         super().__init__()
         self.words, self.width, self.subwords = words, width, subwords
-        self.index = {word: row for row, word in enumerate(words, 1)}
         self.register_buffer("table", torch.zeros(len(words) + 1, width, dtype=torch.half))
         self.register_buffer("centre", torch.zeros(width))
         if subwords:
@@ -53,18 +44,6 @@ class TableEmbedder(nn.Module):
 
     def describe(self) -> dict[str, Any]:
         return {"width": self.width, "subwords": self.subwords and asdict(self.subwords), "words": self.words}
-
-    def collate(self, sentences: Sequence[Sequence[str]]) -> Inputs:
-        rows, lengths = word_ids(self.index, sentences, unknown=0), lengths_of(sentences)
-        arrays = {"vector_rows": as_matrix(rows, lengths)}
-        if self.subwords:
-            words, unknown = list(chain(*sentences)), rows == 0
-            # Bag 0 is empty, and stands for padding and for the words that the table has.
-            ngrams = self.subwords.rows([words[position] for position in np.flatnonzero(unknown).tolist()])
-            arrays["subword_bags"] = as_matrix(unknown.cumsum() * unknown, lengths)
-            arrays["subword_rows"], arrays["subword_sizes"] = ngrams.values, np.append(0, ngrams.lengths)
-            arrays["subword_shares"] = 1 / np.repeat(ngrams.lengths, ngrams.lengths).astype(np.float32)
-        return as_tensors(arrays)
 
     def forward(self, inputs: Inputs) -> Tensor:
         found = functional.embedding(inputs["vector_rows"], self.table).float()
@@ -89,9 +68,6 @@ class ElmoEmbedder(nn.Module):
 
     def describe(self) -> dict[str, Any]:
         return {"elmo": asdict(self.elmo.shape)}
-
-    def collate(self, sentences: Sequence[Sequence[str]]) -> Inputs:
-        return self.elmo.collate(sentences)
 
     def forward(self, inputs: Inputs) -> Tensor:
         layers = functional.layer_norm(self.elmo(inputs), (self.width,))

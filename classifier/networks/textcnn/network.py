@@ -13,13 +13,13 @@ from classifier.linear.bag import NgramBag
 from classifier.networks.base import Network
 from classifier.networks.convolution import ConvolutionBlock
 from classifier.networks.textcnn.embedders import Embedder, described_embedder
+from classifier.networks.textcnn.reader import BATCH_CHARACTERS, DESCRIPTION, WINDOW
 from classifier.networks.textcnn.settings import TextCnnSettings
 from classifier.networks.textcnn.syllable_reader import SyllableReader
 from classifier.networks.textcnn.word_reader import WordReader
 from kohate_core.layered import Hidden, Inputs, Stream
 from kohate_core.storage.atomic import write_json
 
-DESCRIPTION = "textcnn.json"
 MEAN_SPREAD = 0.5
 NGRAM_SHARE = 0.3
 
@@ -46,8 +46,8 @@ class TextCnn(Network):
 
     output: MaxNormLinear
     depth = 1
-    window = 300
-    batch_characters = 8192
+    window = WINDOW
+    batch_characters = BATCH_CHARACTERS
 
     def __init__(
         self,
