@@ -1,7 +1,5 @@
 """The choice between a run's trained model and its baseline."""
 
-import numpy as np
-
 from classifier.metrics import macro_f1, paired_difference
 from classifier.model import Classifier
 from classifier.prediction import answer
@@ -9,9 +7,9 @@ from kohate.config import Config
 from kohate.data.splits import Splits
 from kohate_core.messages import _
 
-# On a few dozen validation rows the weaker model is often ahead on macro-F1 by chance. The baseline wins if
-# it leads in nearly all resamples, or in most of them and on the log loss too, which is far less noisy.
-NEARLY_ALL, MOST = 0.975, 0.8
+# On few validation rows the weaker model is often ahead by chance. So the baseline must lead in nearly all
+# bootstrap resamples, of enough rows for a bootstrap to mean something.
+NEARLY_ALL, FEWEST_ROWS = 0.975, 50
 
 
 def choose(trained: Classifier, baseline: Classifier, splits: Splits, config: Config) -> tuple[bool, str]:
@@ -27,11 +25,7 @@ def choose(trained: Classifier, baseline: Classifier, splits: Splits, config: Co
             "The trained model was kept. There are no validation rows to compare it with the baseline.",
         )
     truth = validation.targets
-    answers = [answer(model, validation.texts) for model in (trained, baseline)]
-    probabilities, (ours, theirs) = (
-        [each.probabilities for each in answers],
-        (each.chosen for each in answers),
-    )
+    ours, theirs = (answer(model, validation.texts).chosen for model in (trained, baseline))
     scores = macro_f1(truth, ours), macro_f1(truth, theirs)
     evidence = _(
         "on {rows:,} validation rows its macro-F1 is {ours:.3f}, and the baseline's {theirs:.3f}",
@@ -41,9 +35,7 @@ def choose(trained: Classifier, baseline: Classifier, splits: Splits, config: Co
     )
     if scores[0] >= scores[1]:
         return True, _("The trained model was kept: {evidence}.", evidence=evidence)
-    our_loss, their_loss = (-np.log(np.where(truth, each, 1 - each) + 1e-9).mean() for each in probabilities)
-    needed = MOST if their_loss < our_loss else NEARLY_ALL
-    if paired_difference(truth, theirs, ours).share_above_zero < needed:
+    if len(truth) < FEWEST_ROWS or paired_difference(truth, theirs, ours).share_above_zero < NEARLY_ALL:
         return True, _(
             "The trained model was kept: {evidence}, a gap that so few rows give by chance.",
             evidence=evidence,
