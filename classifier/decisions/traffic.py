@@ -36,7 +36,7 @@ MOST_EFFECTIVE_ROWS = 60
 PRIOR_ROWS = 20
 """Each class's few scores are filled out with this many rows of an ordinary model."""
 PRIOR_MEAN = 1.5
-EM_SHRINKAGE = 0.07
+EM_SHRINKAGE = 0.2
 """How far each step of `least_abuse_rate` is pulled towards one half. With none, it often runs down to 0."""
 
 

@@ -81,6 +81,5 @@ def _report(models: dict[str, Classifier], table: Table, out: Path | None, confi
         "split": "test",
         "data": {"rows read": len(table), "rows with no label, not scored": unlabeled},
     }
-    return evaluate_model(
-        model, table, rows, out, config.report, config.data, context=context, abuse_rate=abuse_rate, **shared
-    )
+    shared |= {"earlier": dict(others), "context": context, "abuse_rate": abuse_rate}
+    return evaluate_model(model, table, rows, out, config.report, config.data, **shared)

@@ -9,10 +9,10 @@ from classifier.model import Classifier
 from kohate.evaluation import suites
 from kohate.evaluation.evasion import disguise_check
 from kohate.evaluation.posts import posts_check
-from kohate.evaluation.scored import Flagger, Scored, action_levels, score, share
+from kohate.evaluation.scored import Flagger, Scored, answers_on, score, share
 from kohate.evaluation.settings import ReportSettings
-from kohate.report.phrases import phrase
 from kohate_core.labels import Labelled
+from kohate_core.messages import _
 
 CHECKS = ("identity", "hostile", "other_abuse", "lookalikes", "everyday", "disguises", "posts")
 
@@ -23,26 +23,24 @@ def run_checks(
     """Each check's result. One that did not run is None, and `skipped` says why."""
 
     def flags(texts: list[str]) -> np.ndarray:
-        return action_levels(model, model.probabilities(texts), scored.space) > 0
+        return answers_on(model, texts, scored.space).levels > 0
 
     results: dict[str, Any] = dict.fromkeys([*CHECKS, "skipped"])
     results["must_pass"] = (
         None if must_pass is None else must_pass_check(model, must_pass, settings.hide_text)
     )
     if not settings.checks:
-        reason = phrase("The built-in checks are off. Run them with --set report.checks=true.")
+        reason = _("The built-in checks are off. Run them with --set report.checks=true.")
         return results | {"skipped": reason}
     if scored.space.clean is None:
-        reason = phrase(
+        reason = _(
             "The built-in checks did not run, because it is not known which label means harmless. "
             "Name it with --set data.clean_label=LABEL."
         )
         return results | {"skipped": reason}
     disguises = disguise_check(flags, scored, seed)
     if disguises is None:
-        results["skipped"] = phrase(
-            "Disguises were not tried: the file has no abusive row with a Hangul word."
-        )
+        results["skipped"] = _("Disguises were not tried: the file has no abusive row with a Hangul word.")
     shown = not settings.hide_text
     return results | {
         **identity_checks(flags, shown),

@@ -7,21 +7,20 @@ import pyarrow as pa
 
 from classifier.categories import CATEGORIES, TARGETS
 from classifier.decisions.policy import ACTIONS
-from classifier.model import Classifier
 from classifier.prediction import Prediction
+from kohate.evaluation.scored import Scored
 from kohate_core.labels import LabelSpace
 
 
-def prediction_columns(model: Classifier, probabilities: np.ndarray) -> dict[str, pa.Array]:
+def prediction_columns(scored: Scored) -> dict[str, pa.Array]:
     """`prediction`, `scores` (label → probability), and `action` where a label is harmless."""
-    space, policy = model.space, model.policy
-    scores = [pa.array(column, pa.float64()) for column in probabilities.astype(float).T]
+    scores = [pa.array(column, pa.float64()) for column in scored.probabilities.T]
     columns = {
-        "prediction": label_column(policy.choose(probabilities, space), space),
-        "scores": pa.StructArray.from_arrays(scores, names=list(space.names)),
+        "prediction": label_column(scored.predicted, scored.space),
+        "scores": pa.StructArray.from_arrays(scores, names=list(scored.space.names)),
     }
-    if space.clean is not None:
-        columns["action"] = pa.array(ACTIONS).take(policy.action_levels(probabilities, space))
+    if scored.space.clean is not None:
+        columns["action"] = pa.array(ACTIONS).take(scored.levels)
     return columns
 
 

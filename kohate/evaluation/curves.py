@@ -8,7 +8,7 @@ from sklearn.metrics import precision_recall_curve
 from classifier.decisions.abuse import abuse_score, is_abusive
 from kohate.evaluation.scored import Scored
 from kohate.report.formats import percent
-from kohate.report.phrases import phrase
+from kohate_core.messages import _
 
 Points = list[tuple[float, float]]
 MOST_POINTS = 200
@@ -25,27 +25,27 @@ def plots(scored: Scored, abuse_rate: float | None) -> dict[str, Any]:
 
     if space.clean is not None:
         hits, scores = is_abusive(truth, space), abuse_score(probabilities, space)
-        subject = phrase("Abuse score")
+        subject = _("Abuse score")
         if 0 < (own_rate := hits.mean()) < 1:
-            legend = phrase("these rows ({rate} abuse)", rate=percent(own_rate))
+            legend = _("these rows ({rate} abuse)", rate=percent(own_rate))
             abuse[legend] = precision_recall(hits, scores)
             if abuse_rate is not None:
                 weights = np.where(hits, abuse_rate / own_rate, (1 - abuse_rate) / (1 - own_rate))
-                legend = phrase("your site ({rate} abuse)", rate=percent(abuse_rate))
+                legend = _("your site ({rate} abuse)", rate=percent(abuse_rate))
                 abuse[legend] = precision_recall(hits, scores, weights)
     elif space.multi_label:
-        hits, scores, subject = truth.ravel(), probabilities.ravel(), phrase("Probability of a label")
+        hits, scores, subject = truth.ravel(), probabilities.ravel(), _("Probability of a label")
     else:
         hits, scores, subject = (
             ~scored.wrong,
             probabilities.max(axis=1),
-            phrase("Probability of the prediction"),
+            _("Probability of the prediction"),
         )
     return {"abuse": abuse, "labels": labels, "calibration": reliability(hits, scores), "subject": subject}
 
 
 def precision_recall(hits: np.ndarray, scores: np.ndarray, weights: np.ndarray | None = None) -> Points:
-    precision, recall, _ = precision_recall_curve(hits, scores, sample_weight=weights)
+    precision, recall = precision_recall_curve(hits, scores, sample_weight=weights)[:2]
     # The library's last point, precision 1 at recall 0, belongs to no threshold.
     kept = np.unique(np.linspace(0, len(recall) - 2, MOST_POINTS).round().astype(int))[::-1]
     return list(zip(recall[kept].tolist(), precision[kept].tolist(), strict=True))

@@ -3,7 +3,7 @@
 from typing import Any
 
 from kohate.evaluation.settings import ReportSettings
-from kohate.report.phrases import phrase
+from kohate_core.messages import _
 
 _ROUNDING = 1e-9
 """A figure that equals its limit passes, even when the subtraction behind it was inexact."""
@@ -22,17 +22,17 @@ def judge_gates(metrics: dict[str, Any], settings: ReportSettings) -> list[dict[
         if limit is None:
             continue
         if value is None:
-            passed, finding = False, phrase("could not be measured. {reason}", reason=checks["skipped"])
+            passed, finding = False, _("could not be measured. {reason}", reason=checks["skipped"])
         else:
             passed = value >= limit - _ROUNDING if name.startswith("min") else value <= limit + _ROUNDING
-            finding = phrase("measured {value:.4g}, against a limit of {limit:g}.", value=value, limit=limit)
+            finding = _("measured {value:.4g}, against a limit of {limit:g}.", value=value, limit=limit)
         gates.append(_gate(name, value, limit, passed, finding))
     if own := checks["must_pass"]:
-        finding = phrase("the model gets {failed:,} of {n:,} examples wrong.", **own)
+        finding = _("the model gets {failed:,} of {n:,} examples wrong.", **own)
         gates.append(_gate("must_pass", own["failed"], 0, own["failed"] == 0, finding))
     return gates
 
 
 def _gate(name: str, value: float | None, limit: float, passed: bool, finding: str) -> dict[str, Any]:
-    message = phrase("report.{name}: {finding}", name=name, finding=finding)
+    message = _("report.{name}: {finding}", name=name, finding=finding)
     return {"name": name, "value": value, "limit": limit, "passed": passed, "message": message}

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from kohate.evaluation.settings import ReportSettings
-from kohate.report.phrases import phrase
 from kohate_core.corpus import Table
 from kohate_core.corpus.cells import column_text
 from kohate_core.errors import KohateError, nearest_hint
+from kohate_core.messages import _
 
 MOST_VALUES = 20
 MOST_DAYS = 62
@@ -43,10 +43,10 @@ class Column(NamedTuple):
         else:
             groups, most = sorted(rows_of.items(), key=lambda group: (-len(group[1]), group[0])), MOST_VALUES
         if len(rest := groups[most:]) > 1:
-            pooled = [row for _, rows in rest for row in rows]
-            groups[most:] = [(phrase("({count:,} other values)", count=len(rest)), pooled)]
+            pooled = [row for _value, rows in rest for row in rows]
+            groups[most:] = [(_("({count:,} other values)", count=len(rest)), pooled)]
         in_order = reversed(groups) if self.dated else groups
-        return [(value or phrase("(empty)"), np.array(rows)) for value, rows in in_order]
+        return [(value or _("(empty)"), np.array(rows)) for value, rows in in_order]
 
 
 def read_columns(table: Table | None, rows: np.ndarray, settings: ReportSettings) -> dict[str, Column]:

@@ -6,9 +6,9 @@ import numpy as np
 
 from classifier.decisions.abuse import is_abusive
 from classifier.model import Classifier
-from classifier.spans import abusive_spans, pieces
+from classifier.spans import pieces
 from kohate.evaluation.scored import Scored
-from kohate.report.phrases import phrase
+from kohate_core.messages import _
 
 ERRORS_PER_KIND = 8
 
@@ -58,16 +58,17 @@ def worst_mistakes(
 
 def _kinds(scored: Scored) -> dict[str, np.ndarray]:
     if scored.space.clean is None:
-        return {phrase("Wrong label"): scored.wrong}
+        return {_("Wrong label"): scored.wrong}
     abusive, flagged = is_abusive(scored.truth, scored.space), scored.flagged
     labelled_abusive = is_abusive(scored.predicted, scored.space)
     return {
-        phrase("Clean, but flagged"): flagged & ~abusive,
-        phrase("Abusive, but missed"): abusive & ~flagged,
-        phrase("Right about abuse, wrong label"): scored.wrong & abusive & flagged & labelled_abusive,
+        _("Clean, but flagged"): flagged & ~abusive,
+        _("Abusive, but missed"): abusive & ~flagged,
+        _("Right about abuse, wrong label"): scored.wrong & abusive & flagged & labelled_abusive,
     }
 
 
 def marked_pieces(model: Classifier, texts: list[str]) -> list[Pieces]:
     """Each text cut at the spans that made `model` flag it."""
-    return list(map(pieces, texts, abusive_spans(model, texts), strict=False))
+    answers = model.predict(texts, explain=model.space.clean is not None)
+    return [pieces(text, answer.spans or []) for text, answer in zip(texts, answers, strict=True)]

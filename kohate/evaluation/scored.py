@@ -6,8 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from classifier.categories import CATEGORIES, CATEGORY_OUTPUTS, TARGETS
+from classifier.decisions.policy import EVEN_ODDS, Answers
 from classifier.metrics import wilson_interval
 from classifier.model import Classifier
+from classifier.prediction import answer
 from kohate_core.errors import KohateError
 from kohate_core.labels import Labelled, LabelSpace
 
@@ -27,7 +30,8 @@ class Scored:
     probabilities: np.ndarray
     predicted: np.ndarray
     levels: np.ndarray
-    """Each row's `action_levels`. All 0 where no label is known to be harmless."""
+    """Each row's action, as an index into `ACTIONS`. All 0 where no label is known to be harmless."""
+    categories: np.ndarray
 
     @property
     def flagged(self) -> np.ndarray:
@@ -38,18 +42,18 @@ class Scored:
         return np.asarray((self.truth != self.predicted).any(axis=1))
 
 
-def score(model: Classifier, rows: Labelled) -> Scored:
+def answers_on(model: Classifier, texts: list[str], labels: LabelSpace) -> Answers:
+    """What `predict` would answer, except that the file's `labels` may name the harmless one."""
+    clean = labels.clean if labels.clean in model.space.names else model.space.clean
+    return answer(model, texts, replace(model.space, clean=clean))
+
+
+def score(model: Classifier, rows: Labelled, answers: Answers | None = None) -> Scored:
     order = label_order(model.space, rows.space, "The model")
-    probabilities = model.probabilities(rows.texts)
-    predicted = model.policy.choose(probabilities, model.space)
-    levels = action_levels(model, probabilities, rows.space)
-    return Scored(rows.texts, rows.space, rows.targets, probabilities[:, order], predicted[:, order], levels)
-
-
-def action_levels(model: Classifier, probabilities: np.ndarray, labels: LabelSpace) -> np.ndarray:
-    """As `Policy.action_levels`, but the file's `labels` may name the harmless one."""
-    clean = labels.clean if labels.clean in (None, *model.space.names) else model.space.clean
-    return model.policy.action_levels(probabilities, replace(model.space, clean=clean))
+    probabilities, chosen, levels, categories = answers or answers_on(model, rows.texts, rows.space)
+    return Scored(
+        rows.texts, rows.space, rows.targets, probabilities[:, order], chosen[:, order], levels, categories
+    )
 
 
 def in_model_order(rows: Labelled, model: Classifier, clean: str | None) -> Labelled:
@@ -78,3 +82,18 @@ def share(hits: np.ndarray) -> dict[str, Any]:
     count, total = int(hits.sum()), int(hits.size)
     interval = list(wilson_interval(count, total)) if total >= FEWEST_FOR_INTERVAL else None
     return {"count": count, "n": total, "rate": count / total if total else None, "interval": interval}
+
+
+def category_figures(categories: np.ndarray, **subsets: np.ndarray) -> dict[str, Any]:
+    """How many rows have each category and target, and the share of those that is in each of `subsets`."""
+    if not categories.shape[1]:
+        return {"categories": None, "targets": None}
+    found = dict(zip(CATEGORY_OUTPUTS, categories.T >= EVEN_ODDS, strict=True))
+    figures = {
+        name: {"count": int(rows.sum())} | {title: share(subset[rows]) for title, subset in subsets.items()}
+        for name, rows in found.items()
+    }
+    return {
+        "categories": {name: figures[name] for name in CATEGORIES},
+        "targets": {name: figures[name] for name in TARGETS},
+    }

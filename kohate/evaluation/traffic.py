@@ -9,11 +9,14 @@ import numpy as np
 import pyarrow as pa
 
 from classifier.decisions.abuse import abuse_score
+from classifier.decisions.policy import Answers
 from classifier.model import Classifier
+from classifier.prediction import answer
+from kohate.evaluation.comparison import at_same_load
 from kohate.evaluation.files import plain, write_report
 from kohate.evaluation.groups import Column, read_column, read_columns
 from kohate.evaluation.mistakes import marked_pieces
-from kohate.evaluation.scored import share
+from kohate.evaluation.scored import category_figures, share
 from kohate.evaluation.settings import GATES, ReportSettings
 from kohate.evaluation.trends import recent_rows, rising_words
 from kohate.report.pages import render_page
@@ -58,7 +61,8 @@ def evaluate_traffic(
     usual = _usual_columns(table)
     columns = read_columns(table, rows, settings) or {each: read_column(table, each, rows) for each in usual}
     texts = table.texts.take(rows)
-    scores, levels = _score(model, texts)
+    answers = _answers(model, texts)
+    scores, levels = abuse_score(answers.probabilities, model.space), answers.levels
     flagged, scale = levels > 0, len(table) / len(rows)
 
     def load(members: Any) -> dict[str, Any]:
@@ -73,20 +77,21 @@ def evaluate_traffic(
     # column.
     days = next((column for column in columns.values() if column.dated), None)
     days = days or next((column for each in usual if (column := read_column(table, each, rows)).dated), None)
-    rivals = {each: _Rival(other, texts, scores, flagged) for each, other in others.items()}
+    comparisons = {each: _Comparison(other, texts, scores, flagged) for each, other in others.items()}
     metrics: dict[str, Any] = {
         "name": name,
         "kind": model.kind,
         "labelled": False,
         "rows_in_file": len(table),
         **load(slice(None)),
+        **category_figures(answers.categories, flagged=flagged),
         "blocks": model.policy.block_threshold is not None,
         "by": {
             title: [{"value": value} | load(members) for value, members in column.groups()]
             for title, column in columns.items()
         },
         "trends": _trends(model, texts, flagged, days, settings.hide_text),
-        "others": {each: rival.figures for each, rival in rivals.items()},
+        "others": {each: comparison.figures for each, comparison in comparisons.items()},
         "gates_failed": [],
     }
     if out is None:
@@ -101,17 +106,18 @@ def evaluate_traffic(
         "traffic.html",
         settings.language,
         metrics=metrics,
+        policy=model.policy,
         flagged=examples(model, np.random.default_rng(seed).permutation(np.flatnonzero(flagged))),
         disagreements={
-            each: {name: examples(model, rival.dropped), each: examples(others[each], rival.added)}
-            for each, rival in rivals.items()
+            each: {name: examples(model, comparison.dropped), each: examples(others[each], comparison.added)}
+            for each, comparison in comparisons.items()
         },
         hide_text=settings.hide_text,
     )
     tables = [
         _disagreements(table, rows[chosen], flagged_by, settings.hide_text)
-        for each, rival in rivals.items()
-        for flagged_by, chosen in ((name, rival.dropped), (each, rival.added))
+        for each, comparison in comparisons.items()
+        for flagged_by, chosen in ((name, comparison.dropped), (each, comparison.added))
     ]
     return write_report(out, metrics, page, {"disagreements.csv": tables} if tables else {}, data)
 
@@ -124,15 +130,13 @@ def _usual_columns(table: Table) -> list[str]:
     return dated[:1] + [name for name in names if name.lower() in BOARD_NAMES]
 
 
-def _score(model: Classifier, texts: list[str]) -> tuple[np.ndarray, np.ndarray]:
-    scores, levels = np.empty(len(texts)), np.empty(len(texts), dtype=np.int8)
+def _answers(model: Classifier, texts: list[str]) -> Answers:
+    chunks = []
     with progress_bar(label="evaluate", unit="row", total=len(texts)) as bar:
         for start, stop in spans(len(texts), CHUNK_ROWS):
-            probabilities = model.probabilities(texts[start:stop])
-            scores[start:stop] = abuse_score(probabilities, model.space)
-            levels[start:stop] = model.policy.action_levels(probabilities, model.space)
+            chunks.append(answer(model, texts[start:stop]))
             bar.update(stop - start)
-    return scores, levels
+    return Answers(*map(np.concatenate, zip(*chunks, strict=True)))
 
 
 def _trends(
@@ -153,19 +157,19 @@ def _trends(
     }
 
 
-class _Rival:
+class _Comparison:
     """Another model, made to flag as many comments as the first, so that thresholds play no part."""
 
     def __init__(self, other: Classifier, texts: list[str], scores: np.ndarray, flagged: np.ndarray) -> None:
-        other_scores, levels = _score(other, texts)
-        # Ties go to what the first model flags, so that none is counted as a disagreement.
-        chosen = np.lexsort((~flagged, -other_scores))[: flagged.sum()]
+        answers = _answers(other, texts)
+        other_scores = abuse_score(answers.probabilities, other.space)
+        chosen = at_same_load(other_scores, flagged)
         dropped = np.setdiff1d(np.flatnonzero(flagged), chosen)
         self.dropped = dropped[np.argsort(-scores[dropped], kind="stable")]
         self.added = chosen[~flagged[chosen]]
         self.figures = {
             "kind": other.kind,
-            "flagged": share(levels > 0),
+            "flagged": share(answers.levels > 0),
             "threshold_at_same_load": float(other_scores[chosen[-1]]) if len(chosen) else None,
             "agreed": share(flagged[chosen]),
         }

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from math import ceil, floor, isfinite, log10
 from typing import Any
 
+from jinja2 import Environment, pass_environment
 from markupsafe import Markup
 
-from kohate.report.phrases import note, phrase
-from kohate.report.templating import environment
+from kohate_core.messages import Message, _
 
 # The drawing is about as wide as a phone, so that its text is never scaled down to nothing.
 WIDTH, HEIGHT = 340, 240
@@ -31,7 +31,9 @@ class Axis:
         return round(self.start + along * (self.end - self.start), 1)
 
 
+@pass_environment
 def line_chart(
+    templates: Environment,
     series: Series,
     *,
     title: str,
@@ -40,7 +42,6 @@ def line_chart(
     x_range: Range | None = None,
     y_range: Range | None = None,
     diagonal: bool = False,
-    language: str = "en",
 ) -> Markup:
     """A figure with one line for each name's `(x, y)` points. Missing and infinite values are left out."""
     usable = {name: [(x, y) for x, y in line if _finite(x) and _finite(y)] for name, line in series.items()}
@@ -50,7 +51,7 @@ def line_chart(
     xs, ys = zip(*(point for line in lines.values() for point in line), strict=True)
     x_axis = Axis(round_ticks(*(x_range or (min(xs), max(xs)))), LEFT, RIGHT)
     y_axis = Axis(round_ticks(*(y_range or (min(ys), max(ys)))), BOTTOM, TOP)
-    template = environment(language).get_template("line_chart.html")
+    template = templates.get_template("line_chart.html")
     drawing = template.render(
         lines={name: [(x_axis.place(x), y_axis.place(y)) for x, y in line] for name, line in lines.items()},
         x=x_axis,
@@ -66,20 +67,21 @@ def line_chart(
     return Markup(drawing)
 
 
-def learning_charts(title: str, history: Sequence[Mapping[str, Any]], language: str = "en") -> Markup:
+@pass_environment
+def learning_charts(templates: Environment, title: str, history: Sequence[Mapping[str, Any]]) -> Markup:
     """The losses, the validation scores and the guessed labels of a training history, where it has them."""
     keys = list(dict.fromkeys(key for entry in history for key in entry))
     panels: list[tuple[str, list[str], Range | None]] = [
-        (phrase("loss"), [key for key in keys if key in ("loss", "validation_loss")], None),
-        (phrase("score"), [key for key in keys if key.endswith(("macro_f1", "accuracy"))], None),
-        (phrase("share of guessed labels"), [key for key in keys if key.startswith("guessed/")], (0, 1)),
+        (_("loss"), [key for key in keys if key in ("loss", "validation_loss")], None),
+        (_("score"), [key for key in keys if key.endswith(("macro_f1", "accuracy"))], None),
+        (_("share of guessed labels"), [key for key in keys if key.startswith("guessed/")], (0, 1)),
     ]
     return Markup().join(
         line_chart(
+            templates,
             {_legend(key): [(entry.get("step"), entry.get(key)) for entry in history] for key in shown},
-            title=phrase("{title}: {subject}", title=note(title), subject=subject),
-            x_label=phrase("Step"),
-            language=language,
+            title=_("{title}: {subject}", title=Message.load(title), subject=subject),
+            x_label=_("Step"),
             y_range=y_range,
         )
         for subject, shown, y_range in panels
@@ -98,11 +100,11 @@ def round_ticks(low: float, high: float) -> list[float]:
 
 def _legend(key: str) -> str:
     names = {
-        "loss": phrase("training loss"),
-        "validation_loss": phrase("validation loss"),
-        "validation_macro_f1": phrase("validation macro-F1"),
-        "validation_accuracy": phrase("validation accuracy"),
-        "masked_accuracy": phrase("masked accuracy"),
+        "loss": _("training loss"),
+        "validation_loss": _("validation loss"),
+        "validation_macro_f1": _("validation macro-F1"),
+        "validation_accuracy": _("validation accuracy"),
+        "masked_accuracy": _("masked accuracy"),
     }
     return names.get(key) or key.removeprefix("guessed/")
 

@@ -1,6 +1,8 @@
 """How numbers read on a page. Each function is also a template filter of the same name."""
 
-from kohate.report.phrases import phrase
+from numbers import Real
+
+from kohate_core.messages import _
 
 MISSING = "–"
 
@@ -27,22 +29,22 @@ def points(difference: float) -> str:
 
 
 def whole(value: object) -> str:
-    if not isinstance(value, int | float):
+    if not isinstance(value, Real):
         return MISSING if value is None else str(value)
-    return "<1" if 0 < value < 1 else f"{value:,.0f}"
+    return "<1" if 0 < float(value) < 1 else f"{value:,.0f}"
 
 
 def duration(seconds: float) -> str:
     minutes, rest = divmod(round(seconds), 60)
     if minutes >= 60:
-        return phrase("{hours} h {minutes} min", hours=minutes // 60, minutes=minutes % 60)
+        return _("{hours} h {minutes} min", hours=minutes // 60, minutes=minutes % 60)
     if minutes:
-        return phrase("{minutes} min {seconds} s", minutes=minutes, seconds=rest)
-    return phrase("{seconds:.1f} s", seconds=seconds)
+        return _("{minutes} min {seconds} s", minutes=minutes, seconds=rest)
+    return _("{seconds:.1f} s", seconds=seconds)
 
 
 def label_names(labels: str | list[str]) -> str:
-    return labels if isinstance(labels, str) else ", ".join(labels) or phrase("no label")
+    return labels if isinstance(labels, str) else ", ".join(labels) or _("no label")
 
 
 FILTERS = {one.__name__: one for one in (percent, decimal, points, whole, duration, label_names)}

@@ -6,7 +6,10 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
+from classifier.categories import CATEGORY_OUTPUTS
 from classifier.decisions.policy import Policy
+from classifier.manifest import Manifest
+from classifier.model import Classifier
 from kohate.evaluation.evaluate import evaluate_model
 from kohate.evaluation.settings import ReportSettings
 from kohate.evaluation.traffic import evaluate_traffic
@@ -24,8 +27,8 @@ ROWS = (
 
 
 @dataclass
-class KeywordModel:
-    """Gives the label `bad` to a text that holds one of its words."""
+class KeywordModel(Classifier):
+    """Gives the label `bad` to a text that holds one of its words. It reads each text whole, as it is."""
 
     words: tuple[str, ...] = ("멍청",)
     space: LabelSpace = field(default_factory=lambda: LabelSpace(("bad", "clean"), clean="clean"))
@@ -34,16 +37,33 @@ class KeywordModel:
     trained_on: tuple[str, ...] = ()
     rule: Callable[[str], bool] | None = None
     """Flags texts in place of the words."""
+    category_words: dict[str, str] = field(default_factory=dict)
+    """The word that shows each category. With none, the model scores no categories."""
     kind: str = "keywords"
     scored: int = 0
 
-    def probabilities(self, texts):
-        self.scored += len(texts)
+    def __post_init__(self):
+        self.scorer = SimpleNamespace(window=300, logits=self.logits)
+        self.manifest = Manifest(
+            kind="linear",
+            labels=self.space.names,
+            multi_label=self.space.multi_label,
+            clean_label=self.space.clean,
+            normalisation="undisguise-2",
+        )
+
+    def logits(self, texts):
         rule = self.rule or (lambda text: any(word in text for word in self.words))
         hits = np.array([rule(text) for text in texts], dtype=bool)
         signs = {"bad": 1, "clean": -1}
         logits = [np.where(hits, 1, -1) * signs[n] if n in signs else hits * 0 - 9 for n in self.space.names]
-        return self.policy.calibrate(np.transpose(logits), self.space)
+        return np.transpose(logits)
+
+    def outputs(self, texts):
+        self.scored += len(texts)
+        words = [self.category_words.get(name, "\0") for name in CATEGORY_OUTPUTS if self.category_words]
+        found = np.array([[word in text for word in words] for text in texts]).reshape(len(texts), len(words))
+        return np.hstack([self.logits(texts), np.where(found, 5, -5)])
 
     def normalise(self, text):
         return text
@@ -59,13 +79,12 @@ def keyword_model():
 
 @pytest.fixture
 def evaluate(tmp_path):
-    def run(model=None, rows=ROWS, others={}, context={}, abuse_rate=None, **settings):  # noqa: B006
+    def run(model=None, rows=ROWS, others={}, earlier={}, context={}, abuse_rate=None, **settings):  # noqa: B006
         model, data, out = model or KeywordModel(), DataSettings(), tmp_path / "out"
         table = read_table(pa.table(list(zip(*rows, strict=True)), names=["text", "label", "board"]), data)
         test, settings = read_labels(table, data, model.space), ReportSettings().updated(settings)
-        metrics = evaluate_model(
-            model, table, test, out, settings, data, others=others, context=context, abuse_rate=abuse_rate
-        )
+        given = {"others": others, "earlier": earlier, "context": context, "abuse_rate": abuse_rate}
+        metrics = evaluate_model(model, table, test, out, settings, data, **given)
         return SimpleNamespace(metrics=metrics, out=out, page=(out / "report.html").read_text("utf-8"))
 
     return run

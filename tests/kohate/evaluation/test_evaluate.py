@@ -10,7 +10,6 @@ import pytest
 
 import kohate
 from classifier.decisions.policy import Policy
-from kohate.evaluation.columns import prediction_columns
 from kohate.evaluation.curves import precision_recall, reliability
 from kohate.evaluation.evaluate import check_report_inputs, evaluate_model
 from kohate.evaluation.settings import ReportSettings
@@ -150,14 +149,67 @@ def test_multi_label_evaluation(evaluate, keyword_model):
     assert "labelled bad, spam · predicted bad" in result.page
 
 
-def test_prediction_columns_hold_any_number_of_labels_and_rows(keyword_model):
-    model = keyword_model(space=MULTI, policy=Policy(label_thresholds={"spam": 0.25}, review_threshold=0.4))
-    columns = prediction_columns(model, np.array([[0.9, 0.1, 0.3], [0.1, 0.2, 0.1]]))
-    assert columns["prediction"].to_pylist() == [["bad", "spam"], ["clean"]]
-    assert columns["scores"][0].as_py() == {"bad": 0.9, "clean": 0.1, "spam": 0.3}
-    assert columns["action"].to_pylist() == ["review", "allow"]
-    empty = prediction_columns(model, np.zeros((0, 3)))
-    assert [column.type for column in empty.values()] == [column.type for column in columns.values()]
+def test_evaluate_and_predict_agree_on_bare_links(tmp_path):
+    model, texts = kohate.Classifier.load(STORED), ["https://example.com/a", "<br>", "이 멍청아", "좋은 아침"]
+    model.policy = Policy(review_threshold=0.001)
+    model.manifest = model.manifest.model_copy(update={"normalisation": "undisguise-2"})
+    actions = [one.action for one in model.predict(texts)]
+    rows = pa.table({"text": texts, "label": ["clean", "clean", "bad", "clean"]})
+    kohate.evaluate(model, rows, tmp_path, settings={"report.checks": False})
+    assert [row["action"] for row in predictions(tmp_path)] == actions == ["allow"] * 2 + ["review"] * 2
+    assert kohate.evaluate(model, texts)["flagged"]["count"] == 2
+
+
+COMPARED = [("멍청아", "bad", "")] * 30 + [("얼간이", "bad", "")] * 30 + [("안녕", "clean", "")] * 150
+COMPARED += [("택배", "clean", "")] * 30
+
+
+@pytest.mark.parametrize(
+    ("new", "old", "result", "recalls", "shown"),
+    [
+        (("멍청", "얼간"), ("멍청", "택배"), "better", (1, 0.5, 0.5), "It is better than old."),
+        (("멍청", "택배"), ("멍청", "얼간"), "worse", (0.5, 1, 1), "<h2>Keep old: this model is worse"),
+        (("멍청",), ("멍청", "얼간"), "no better", (0.5, 0.5, 1), "recall falls from 100% with old to 50%"),
+    ],
+)
+def test_the_verdict_compares_with_an_earlier_model_at_the_same_load(
+    evaluate, keyword_model, new, old, result, recalls, shown
+):
+    earlier = keyword_model(old, LabelSpace(("spam", "clean", "bad"), clean="clean"))
+    report = evaluate(keyword_model(new), COMPARED, earlier={"old": earlier}, checks=False)
+    figures = report.metrics["earlier"]["old"]
+    assert (
+        tuple(figures[key]["abuse_recall"]["rate"] for key in ("new", "same_load", "own_threshold"))
+        == recalls
+    )
+    assert figures["result"] == result and shown in report.page
+
+
+def test_a_lower_threshold_is_no_improvement(evaluate, keyword_model):
+    timid = keyword_model(policy=Policy(review_threshold=0.99))
+    report = evaluate(keyword_model(), COMPARED, earlier={"old": timid}, checks=False)
+    assert "<h2>These rows do not show that it is better than old" in report.page
+
+
+def test_rows_that_the_earlier_model_was_trained_on_are_left_out(evaluate, keyword_model):
+    for seen, rows, result in [(("얼간이",), 210, "no better"), (("얼간이", "멍청아"), 180, None)]:
+        earlier = {"old": keyword_model(("얼간", "멍청"), trained_on=seen)}
+        figures = evaluate(rows=COMPARED, earlier=earlier, checks=False).metrics["earlier"]["old"]
+        assert (figures["n"], figures["result"]) == (rows, result)
+
+
+def test_both_reports_count_categories_and_apply_their_rules(evaluate, watch, keyword_model):
+    policy = Policy(review_threshold=0.5, allow=("profanity",), hold_thresholds={"threat": 0.8})
+    model = keyword_model(policy=policy, category_words={"profanity": "실수", "threat": "얼간", "age": "온"})
+    report = evaluate(model, checks=False)
+    assert report.metrics["accuracy"] == 1 and "Threats: held from a probability of 0.80" in report.page
+    age = report.metrics["targets"]["age"]
+    assert (age["count"], age["flagged"]["count"], age["abusive"]["count"]) == (38, 16, 16)
+    traffic = watch({"text": ["얼간이", "멍청한 실수", "안녕"]}, model).metrics
+    counts = {name: (one["count"], one["flagged"]["count"]) for name, one in traffic["categories"].items()}
+    assert (counts["threat"], counts["profanity"], counts["hate"]) == ((1, 1), (1, 0), (0, 0))
+    without = evaluate(checks=False)
+    assert without.metrics["categories"] is None and "does not score categories" in without.page
 
 
 def test_curves_match_worked_points():

@@ -92,14 +92,26 @@ def test_the_run_is_described(evaluate, keyword_model):
 
 
 def test_the_korean_pages_hold_no_english_prose(evaluate, watch, keyword_model):
-    model = keyword_model(policy=Policy(review_threshold=0.5), record={"history": HISTORY}, kind="모형")
+    model = keyword_model(
+        policy=Policy(review_threshold=0.5),
+        record={"history": HISTORY},
+        kind="모형",
+        category_words={"hate": "멍청"},
+    )
     shared = {"others": {"이전": keyword_model(("택배",), kind="모형")}, "language": "ko"}
-    report = evaluate(model, by="label", min_macro_f1=1, context={"stages": {"학습": 70}}, **shared)
+    report = evaluate(
+        model,
+        by="label",
+        min_macro_f1=1,
+        context={"stages": {"학습": 70}},
+        earlier=shared["others"],
+        **shared,
+    )
     traffic = watch({"text": ["멍청아", "택배"], "날짜": ["2025-03-01", ""]}, model, **shared)
     for page in (report.page, traffic.page):
         assert '<html lang="ko">' in page
         prose = re.sub(r'(?s)<(style|code)>.*?</\1>|<li lang="ko">.*?</li>|<.*?>|&\w+;', " ", page)
-        names = {"bad", "clean", "label", "model", "report", "min_macro_f1"}
+        names = {"bad", "clean", "label", "model", "report", "min_macro_f1", "JSON"}
         assert set(re.findall(r"[A-Za-z]\w{2,}", prose, re.ASCII)) <= names
     assert report.metrics["gates_failed"][0].endswith("against a limit of 1.")
 

@@ -124,7 +124,7 @@ def test_timestamps_become_days_and_other_cells_stay(name, cell, day):
 
 
 def test_the_latest_days_are_kept_and_earlier_ones_pooled():
-    days = [str(np.datetime64("2025-01-01") + day) for day in range(100)]
+    days = [str(np.datetime64("2025-01-01") + np.timedelta64(day, "D")) for day in range(100)]
     groups = Column(days, dated=True).groups()
     assert [value for value, _ in groups] == ["(38 other values)", *days[38:]]
     assert sorted(groups[0][1]) == list(range(38))

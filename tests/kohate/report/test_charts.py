@@ -6,15 +6,18 @@ from hypothesis import strategies as st
 
 from kohate.report import formats
 from kohate.report.charts import BOTTOM, LEFT, RIGHT, TOP, line_chart, round_ticks
+from kohate.report.pages import environment
 
 
 def test_points_land_on_the_frame_and_missing_ones_are_left_out():
-    chart = line_chart({"<b>": [(0, 0), (3, float("nan")), (4, None), (10, 1)]}, title='"a" & b')
+    chart = line_chart(
+        environment("en"), {"<b>": [(0, 0), (3, float("nan")), (4, None), (10, 1)]}, title='"a" & b'
+    )
     points = re.search('points="(.*?) "', chart).group(1)
     assert [float(number) for number in re.split("[ ,]", points)] == [LEFT, BOTTOM, RIGHT, TOP]
     assert "<b>" not in chart
     assert '"a"' not in chart
-    assert line_chart({"empty": []}, title="Nothing") == ""
+    assert line_chart(environment("en"), {"empty": []}, title="Nothing") == ""
 
 
 @settings(derandomize=True, max_examples=100, deadline=None, database=None)
