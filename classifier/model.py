@@ -81,12 +81,9 @@ class Classifier:
         `path` is a model folder, the folder of a run, or `starter`. `precision` sets a pretrained encoder's
         numbers: `auto` takes the quickest that keep its results, and `fp32` is exact.
         """
-
-        def read() -> Self:
-            folder = model_folder(path)
-            return cls(Manifest.load(folder), folder, precision)
-
-        return read_whole(Path(path), read)
+        return read_whole(
+            Path(path), lambda: cls(Manifest.load(folder := model_folder(path)), folder, precision)
+        )
 
     @classmethod
     def from_pretrained(cls, name: str | Path, precision: Precision = "auto") -> Self:

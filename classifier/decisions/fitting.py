@@ -117,7 +117,7 @@ def fit_policy(
     # scores keep their calibration.
     frozen = settings.review_budget is not None and not len(evidence.traffic)
     policy = previous if frozen or not evidence.usable else _calibrated(previous, evidence)
-    notes = []
+    notes: list[str] = []
     if not evidence.usable and len(evidence.targets):
         notes.append(_("The held-out labelled rows are all of one kind, so the scores were not calibrated."))
     elif not evidence.usable and previous == Policy():

@@ -193,6 +193,7 @@ def _publish(
         config.data,
         name=name,
         others=models,
+        earlier=earlier,
         context=context,
     )
 
