@@ -1,6 +1,7 @@
 """`study`: every cell of a grid, each stage computed once, with failures kept in sight."""
 
 import platform
+from collections import defaultdict
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
@@ -65,8 +66,9 @@ def study(
         name: Files.read(cells[0].config.data, task.train, task.unlabeled, task.background, task.test)
         for name, task in plan.tasks.items()
     }
+    leaked: dict[str, set[int]] = defaultdict(set)
     for cell in {(cell.task, cell.method): cell for cell in cells}.values():
-        _refuse_leak(cell, files[cell.task])
+        leaked[cell.task] |= _leaked_test_rows(cell, files[cell.task])
 
     def produce(space: Workspace) -> dict[str, Any]:
         runs = []
@@ -76,7 +78,7 @@ def study(
                 f"seed {cell.seed}"
             )
             try:
-                runs.append(_run_cell(cell, files[cell.task], out / "stages"))
+                runs.append(_run_cell(cell, files[cell.task], leaked[cell.task], out / "stages"))
             except Exception as error:
                 # A failed run is normally recorded and passed over. With several ranks the others may be
                 # waiting for this one, and a full disk would fail every later run too.
@@ -95,18 +97,23 @@ def study(
     return Stage("study", {}, produce, always_runs=True).run(out, overwrite, inputs)
 
 
-def _refuse_leak(cell: Cell, files: Files) -> None:
-    """A prior that has read a task's labels makes "50 labels a class" untrue, and may know its test rows."""
-    if prior := starting_model(cell.config):
-        for table in (files.train, *files.held_out[:1]):
-            if (share := prior.seen(table.texts[:CHECKED_ROWS]).mean()) > SHARED_BY_CHANCE:
-                raise KohateError(
-                    f"The method '{cell.method}' starts from {cell.config.train.start_from}, which was "
-                    f'trained on {share:.0%} of {table.name}. Put start_from = "none" in the spec.'
-                )
+def _leaked_test_rows(cell: Cell, files: Files) -> set[int]:
+    """The few test rows that the starting model has trained on. No method is scored on them.
+
+    A model that has read much of a task is refused, since it would make "50 labels a class" untrue.
+    """
+    if not (start := starting_model(cell.config)) or not files.held_out:
+        return set()
+    for table in (files.train, files.held_out[0]):
+        if (share := start.seen(table.texts[:CHECKED_ROWS]).mean()) > SHARED_BY_CHANCE:
+            raise KohateError(
+                f"The method '{cell.method}' starts from {cell.config.train.start_from}, which was "
+                f'trained on {share:.0%} of {table.name}. Put start_from = "none" in the spec.'
+            )
+    return set(np.flatnonzero(start.seen(files.held_out[0].texts[:])).tolist())
 
 
-def _run_cell(cell: Cell, files: Files, stages: Path) -> Run:
+def _run_cell(cell: Cell, files: Files, leaked: set[int], stages: Path) -> Run:
     def place(stage: Stage) -> Path:
         return stages / f"{stage.name}-{digest(stage.identity)}"
 
@@ -115,19 +122,25 @@ def _run_cell(cell: Cell, files: Files, stages: Path) -> Run:
     if not files.held_out:
         raise KohateError(f"The task '{cell.task}' has no test split. Give it a `test` file.")
     test = read_labels(files.held_out[0], config.data, splits.train.space)
+    test = test.take(np.flatnonzero(~np.isin(test.rows, list(leaked))))
     weights, cache = check_run(splits, config), Stages(place)
     folder = cache.run(classifier_stage(splits, pretrain(splits, config, cache), config))
 
-    def score(space: Workspace) -> dict[str, Any]:
-        def predict() -> list[list[int]]:
-            return answer(Classifier.load(folder), test.texts).chosen.astype(int).tolist()
+    def score() -> dict[str, Any]:
+        from sklearn.metrics import average_precision_score
 
-        return {"predicted": on_first_rank(predict)}
+        answers, scored = answer(Classifier.load(folder), test.texts), ~test.space.clean_columns
+        precision = average_precision_score(test.targets[:, scored], answers.probabilities[:, scored])
+        return {"predicted": answers.chosen.astype(int).tolist(), "average_precision": float(precision)}
 
-    scoring = Stage("test", {"model": folder.name, "rows": digest_labelled(test)}, score)
-    predicted = np.array(scoring.run(place(scoring), overwrite=True)["predicted"], dtype=bool)
+    scoring = Stage(
+        "test", {"model": folder.name, "rows": digest_labelled(test)}, lambda _: on_first_rank(score)
+    )
+    result = scoring.run(place(scoring), overwrite=True)
+    predicted = np.array(result["predicted"], dtype=bool)
     record = {
         "macro_f1": macro_f1(test.targets, predicted, multi_label=test.space.multi_label),
+        "average_precision": result["average_precision"],
         "multi_label": test.space.multi_label,
         "labels": len(splits.train) + len(splits.validation),
         "seconds": sum(result["seconds"] for result in cache.results.values()),
@@ -135,7 +148,7 @@ def _run_cell(cell: Cell, files: Files, stages: Path) -> Run:
         "model": f"stages/{folder.name}",
         "pretrained": weights,
         "hashes": splits.identity | {"corpus": splits.corpus.digest, "test rows": digest_labelled(test)},
-        "rows": splits.counts,
+        "rows": splits.counts | {"test rows left out, as a starting model had seen them": len(leaked)},
         "notes": list(map(Message.load, Manifest.load(folder).record["notes"])),
     }
     return Run(cell, record, test.targets, predicted)

@@ -68,7 +68,7 @@ def summarise(runs: list[Run], against: str) -> list[dict[str, Any]]:
             **dict.fromkeys(("difference", "low", "high")),
             **{
                 name: float(np.mean([run.record[name] for run in done])) if done else None
-                for name in ("seconds", "megabytes")
+                for name in ("average_precision", "seconds", "megabytes")
             },
         }
         entries.append(

@@ -11,7 +11,7 @@ KIM = {"variant": "rand", "widths": (3, 4, 5), "filters": 100, "random_width": 3
 KIM |= {"token_dropout": 0, "mean_path": False, "syllable_widths": (), "ngram_buckets": 0}
 SETTINGS = {
     "textcnn": KIM | {"fit": {"epochs": 4, "learning_rate": 1e-3, "batch_size": 50}},
-    "train": {"normalisation": "nfc", "disguised_views": 0, "validation_share": 0},
+    "train": {"normalisation": "nfc", "hardening": False, "validation_share": 0},
 }
 
 if __name__ == "__main__":

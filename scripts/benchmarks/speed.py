@@ -13,14 +13,14 @@ import resource
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import speed_cases
 import torch
 from transformers import AutoConfig, AutoModelForMaskedLM, AutoTokenizer
 
-from kohate.pipeline.estimate import matrix_rate
-from kohate_core.runtime.hardware import number_type
+from kohate_core.runtime.hardware import device, number_type
 
 CASES = {
     "mlm": "Masked-LM training",
@@ -30,6 +30,18 @@ CASES = {
     "posts": "Prediction, with each sentence read too",
 }
 COMPILABLE = ("mlm", "augment", "predict")
+
+
+def matrix_rate(dtype: torch.dtype) -> float:
+    """FLOP/s of a product the size of an encoder's."""
+    rows = 16384 if device().type == "cuda" else 1024
+    left, right = (torch.ones(size, 768, dtype=dtype, device=device()) for size in (rows, 3072))
+    seconds = []
+    for _ in range(5):
+        started = time.perf_counter()
+        torch.nn.functional.linear(left, right)[0, 0].item()
+        seconds.append(time.perf_counter() - started)
+    return 2 * rows * 768 * 3072 / min(seconds)
 
 
 def measure(case: str, side: str, model: str, compiled: bool = False) -> dict[str, float]:

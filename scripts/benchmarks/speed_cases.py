@@ -75,8 +75,8 @@ def timed_steps(train: Callable[[], Any], rows: int, steps: int) -> Timing:
 def mlm_kohate(model: str, scratch: Path) -> Timing:
     """The first epoch warms up, and the second is timed. One more comment is the dev split."""
     texts = comments(MLM_BATCH * MLM_STEPS + 1)
-    fit = {"batch_size": MLM_BATCH, "max_steps": 2 * MLM_STEPS, "evaluations": 1, "save_seconds": 1e6}
-    settings = {"mlm": {"dev_rows": 1, "trim_vocabulary": False, "fit": fit}}
+    fit = {"batch_size": MLM_BATCH, "max_steps": 2 * MLM_STEPS, "evaluations": 1}
+    settings = {"mlm": {"dev_rows": 1, "new_head": "random", "fit": fit}, "fit.save_seconds": 1e6}
     return timed_steps(
         lambda: kohate.mlm([texts], scratch, model=model, settings=settings), len(texts) - 1, MLM_STEPS
     )
@@ -175,7 +175,7 @@ def mixtext_kohate(model: str, scratch: Path) -> Timing:
     labelled, pool = texts[: len(texts) // 3], texts[len(texts) // 3 :]
     train = pa.table({"text": labelled, "label": ["bad", "clean"] * (len(labelled) // 2)})
     views = pa.table({"text": [f"{text} " for text in pool], "source": pool})
-    fit = {"batch_size": MIX_BATCH, "max_steps": MIX_STEPS + 1, "evaluations": 1, "save_seconds": 1e6}
+    fit = {"batch_size": MIX_BATCH, "max_steps": MIX_STEPS + 1, "evaluations": 1}
     settings = {"plm.fit": fit, "mixtext.layers": [MIX_LAYER], "train.validation_share": 0}
 
     def run() -> None:
@@ -233,7 +233,7 @@ def mixtext_baseline(model: str, scratch: Path) -> Timing:
 
 
 def _classifier(model: str, scratch: Path) -> kohate.Classifier:
-    settings = {"plm.fit.max_steps": 1, "plm.probe": False, "train.blend": 0, "plm.pool_rows": 1}
+    settings = {"plm.fit.max_steps": 1, "plm.probe": False, "train.blend": 0, "mixtext.pool_rows": 1}
     labelled = load_task("beep").train.arrow.slice(0, 40)
     kohate.train(labelled, scratch, model=model, settings=settings)
     return kohate.Classifier.load(scratch)

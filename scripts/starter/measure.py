@@ -8,8 +8,9 @@ import argparse
 import json
 import random
 import subprocess
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from itertools import chain
+from typing import Any
 
 import numpy as np
 import torch
@@ -18,12 +19,14 @@ from sklearn.metrics import f1_score, roc_auc_score
 from augment.mlm.masking import Masker
 from augment.mlm.model import MaskedLm
 from augment.mlm.train import dev_figures
+from classifier.contrast import group_names
 from classifier.decisions.abuse import abuse_score
 from kohate import Classifier
-from kohate.data.open_sets import kosbi
+from kohate.data.open_sets import kosbi, read_file
 from kohate.data.tasks import load_task
 from kohate.evaluation import suites
 from kohate_core.batching import Part, batches_by_length
+from kohate_core.corpus import Table
 from kohate_core.encoders.hub import locate
 from kohate_core.encoders.loading import load_masked_lm
 from kohate_core.encoders.tokens import TextTokenizer
@@ -32,6 +35,24 @@ from kohate_core.fit.settings import FitSettings
 TASKS = ("kmhas-split", "unsmile-binary", "twitch")
 POOL_ROWS = 4000
 POSTS = 200
+# kohate's names, and the sets' labels that answer to any of them.
+UNSMILE_GROUPS = {
+    "gender": ["여성/가족", "남성"],
+    "sexuality": ["성소수자"],
+    "origin": ["인종/국적"],
+    "region": ["지역"],
+    "religion": ["종교"],
+    "age": ["연령"],
+}
+KMHAS_KINDS = {
+    "origin region": "06",
+    "looks disability": "1",
+    "politics": "2",
+    "profanity": "3",
+    "age": "4",
+    "gender sexuality": "5",
+    "religion": "7",
+}
 KORCEN = "import json,sys; from korcen import korcen; print(json.dumps([bool(korcen.check(t)) for t in json.load(sys.stdin)]))"  # noqa: E501
 
 Flags = Callable[[list[str]], np.ndarray]
@@ -78,6 +99,51 @@ def post_figures(flags: Flags, texts: list[str], abusive: np.ndarray) -> dict[st
     return figures
 
 
+def category_figures(model: Classifier, pools: bool) -> dict[str, float]:
+    """AUC against the sets' own labels. Targets and profanity are judged among abusive comments."""
+
+    def scored(task: str, table: Table, column: str) -> tuple[list[dict[str, float]], list[Any]]:
+        texts, labels = (
+            rows_of(task, pools)[0],
+            dict(zip(table.texts, table.arrow[column].to_pylist(), strict=True)),
+        )
+        return [{**a.categories, **a.targets} for a in model.predict(texts)], [labels[text] for text in texts]
+
+    def among_abuse(
+        answers: list[dict[str, float]], labels: list[Any], truth: Mapping, clean: str
+    ) -> Iterator[float]:
+        rows = [(answer, own) for answer, own in zip(answers, labels, strict=True) if clean not in own]
+        for names, theirs in truth.items():
+            scores = [max(answer[name] for name in names.split()) for answer, _ in rows]
+            yield roc_auc_score([any(label in own for label in theirs) for _, own in rows], scores)
+
+    unsmile = load_task("unsmile").train if pools else load_task("unsmile").test
+    answers, labels = scored("unsmile-binary", unsmile, "label")
+    areas = [
+        *among_abuse(answers, labels, UNSMILE_GROUPS, "clean"),
+        *among_abuse(
+            *scored("kmhas-split", read_file("kmhas", "data/kmhas_valid.txt"), "label"), KMHAS_KINDS, "8"
+        ),
+    ]
+    hateful = np.array([any(label in own for label in chain(*UNSMILE_GROUPS.values())) for own in labels])
+    judged = hateful | np.array(["clean" in own for own in labels])
+    hate = roc_auc_score(hateful[judged], np.array([answer["hate"] for answer in answers])[judged])
+    return {"mean AUC of targets and profanity": np.mean(areas), "lowest": min(areas), "AUC of hate": hate}
+
+
+def group_name_figures(model: Classifier, pools: bool) -> dict[str, float]:
+    """UnSmile's clean comments that name a group, at the threshold that catches 75% of its group hate."""
+    table = load_task("unsmile").train if pools else load_task("unsmile").test
+    texts, labels, names = list(table.texts), table.arrow["label"].to_pylist(), group_names()
+    scores = abuse_score(model.probabilities(texts), model.space)
+    hateful = [any(label in own for label in chain(*UNSMILE_GROUPS.values())) for own in labels]
+    named = [
+        "clean" in own and any(name in text for name in names)
+        for text, own in zip(texts, labels, strict=True)
+    ]
+    return {"flagged": (scores[named] > np.quantile(scores[hateful], 0.25)).mean(), "of": sum(named)}
+
+
 def masked_lm_figures(texts: list[str]) -> dict[str, float]:
     """With 15% of the tokens chosen. Those that were left in view do not count towards the accuracy."""
     folder = locate("starter")
@@ -108,7 +174,7 @@ def main() -> None:
     for task in arguments.tasks:
         texts, truth = rows_of(task, arguments.pools)
         probabilities = model.probabilities(texts)
-        flagged = model.policy.action_levels(probabilities, model.space) > 0
+        flagged = flags(texts)
         figures = {
             "macro-F1": f1_score(truth, flagged, average="macro"),
             "AUC": roc_auc_score(truth, abuse_score(probabilities, model.space)),
@@ -123,6 +189,9 @@ def main() -> None:
             figures["korcen's macro-F1"] = f1_score(truth, json.loads(listed.stdout), average="macro")
         _show(task, figures)
         _show("  posts flagged", post_figures(flags, texts[:1500], truth[:1500]))
+    if model.manifest.has_categories:
+        _show("categories", category_figures(model, arguments.pools))
+    _show("clean comments that name a group", group_name_figures(model, arguments.pools))
     _show("checks flagged", check_figures(flags))
     if not arguments.pools:
         sentences = {label: [] for label in ("safe", "unsafe")}
