@@ -17,34 +17,19 @@ class Regression(NamedTuple):
     def logits(self, features: Any) -> np.ndarray:
         return np.asarray(features @ self.weight + self.bias)
 
-    def times(self, factor: float) -> Regression:
-        return Regression(self.weight * factor, self.bias * factor)
 
-
-def fit_regression(
-    features: Any, labelled: Labelled, strength: float, bias_scale: float | None = None
-) -> Regression:
-    """Classes are weighted equally. `strength` is the inverse of the L2 penalty.
-
-    With `bias_scale`, the bias is penalised like the weight of a feature of that size.
-    """
-    from scipy import sparse
+def fit_regression(features: Any, labelled: Labelled, strength: float) -> Regression:
+    """Classes are weighted equally. `strength` is the inverse of the L2 penalty."""
     from sklearn.linear_model import LogisticRegression
     from threadpoolctl import threadpool_limits
 
-    width = features.shape[1]
-    if bias_scale:
-        constant = np.full((len(labelled), 1), bias_scale)
-        features = sparse.hstack([sparse.csr_array(features), constant], format="csr")
-
     def solve(classes: np.ndarray, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         if classes.min() == classes.max():
-            return np.zeros((1, width)), np.array([10.0 if classes[0] else -10.0])
+            return np.zeros((1, features.shape[1])), np.array([10.0 if classes[0] else -10.0])
         weights = dict(enumerate(1 / (len(shares) * shares)))
-        model = LogisticRegression(
-            alpha=1 / strength, class_weight=weights, fit_intercept=not bias_scale, solver="newton-cg"
-        ).fit(features, classes)
-        return model.coef_[:, :width], bias_scale * model.coef_[:, width] if bias_scale else model.intercept_
+        model = LogisticRegression(alpha=1 / strength, class_weight=weights, solver="newton-cg")
+        model.fit(features, classes)
+        return model.coef_, model.intercept_
 
     shares = labelled.shares()
     # The solver's arrays are small, so more threads would only slow it down.
@@ -66,9 +51,7 @@ def rarest_labels(labelled: Labelled) -> np.ndarray:
     return (labelled.targets / np.maximum(1, labelled.targets.sum(0))).argmax(1)
 
 
-def out_of_fold_logits(
-    features: Any, labelled: Labelled, strength: float, bias_scale: float | None = None
-) -> np.ndarray:
+def out_of_fold_logits(features: Any, labelled: Labelled, strength: float) -> np.ndarray:
     """Each row's logits from a regression that did not see it, since a model repeats what it has learnt."""
     # Dealt out class by class, so that every fold has its share of each.
     folds = np.empty(len(labelled), dtype=int)
@@ -78,12 +61,6 @@ def out_of_fold_logits(
         # The only row of a class stays in, or the regression would lack that class.
         needed = labelled.targets[:, ~labelled.targets[folds != fold].any(0)].any(1)
         learnt, judged = np.flatnonzero((folds != fold) | needed), np.flatnonzero(folds == fold)
-        regression = fit_regression(features[learnt], labelled.take(learnt), strength, bias_scale)
+        regression = fit_regression(features[learnt], labelled.take(learnt), strength)
         logits[judged] = regression.logits(features[judged])
     return logits
-
-
-def agreement(logits: np.ndarray, labelled: Labelled) -> float:
-    """The correlation of logits with the labels. Unlike a loss, it does not depend on their scale."""
-    logits, targets = logits - logits.mean(0), labelled.targets - labelled.targets.mean(0)
-    return float((logits * targets).sum() / (np.linalg.norm(logits) * np.linalg.norm(targets) + 1e-9))
