@@ -43,8 +43,6 @@ class Stage:
     """All that the result depends on, besides kohate itself."""
     produce: Callable[[Workspace], dict[str, Any]]
     """Every rank calls it. Stages that it runs belong to this one's command, and spare its inputs."""
-    migrate: Callable[[dict[str, Any]], dict[str, Any]] = dict
-    """Turns an identity that an earlier release stored into today's terms."""
     always_runs: bool = False
     """For a stage that only gathers the results of others, as a study does, and so is never up to date."""
 
@@ -139,9 +137,7 @@ class Stage:
     def _differences(self, record: Record) -> list[str]:
         if record.identity.get("stage") != self.name:
             return ["stage"]
-        if record.identity == self._stored_identity():
-            return []
-        old, new = flatten(as_stored(self.migrate(dict(record.identity)))), flatten(self._stored_identity())
+        old, new = flatten(record.identity), flatten(self._stored_identity())
         return sorted(key for key in old.keys() | new.keys() if old.get(key) != new.get(key))
 
     def _is_current(self, record: Record | None) -> bool:

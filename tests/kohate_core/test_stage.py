@@ -262,16 +262,6 @@ def test_what_other_code_began_goes_on_from_its_checkpoint(tmp_path, upgrade):
     assert around(tmp_path, writing("a")).run(tmp_path, False)["test"]["resumed"]
 
 
-def test_a_stored_identity_is_migrated_before_it_is_compared(tmp_path):
-    with pytest.raises(RuntimeError):
-        writing("a", fail=True).run(tmp_path, overwrite=False)
-    renamed = replace(writing("a"), identity={"words": "a"})
-    with pytest.raises(KohateError, match=r"\(text, words\)"):
-        renamed.run(tmp_path, overwrite=False)
-    migrated = replace(renamed, migrate=lambda old: {"stage": old["stage"], "words": old["text"]})
-    assert migrated.run(tmp_path, overwrite=False)["resumed"]
-
-
 def test_a_replaced_file_keeps_its_permissions(tmp_path):
     writing("a", *NESTED).run(tmp_path, overwrite=False)
     (tmp_path / "report.html").chmod(0o600)
