@@ -40,6 +40,7 @@ def _scores(metrics: dict[str, Any]) -> Iterator[str]:
             f"It flags {measured['held_recall']:.0%} of the abuse, and {load:.1%} of all comments "
             f"if {measured['abuse_rate']:.1%} are abusive."
         )
+    yield from metrics["comparison"]
     if metrics["seen_in_training"]:
         yield (
             f"{metrics['seen_in_training']:,} of these rows were training rows of the model, or of one that "
