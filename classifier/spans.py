@@ -32,7 +32,7 @@ PLAIN_INSULT = 2.2
 # Words that are harmless alone may be marked too. If it takes more than this many, or half of the sentence,
 # it is the sentence that is abusive.
 MOST_HELPING_WORDS = 2
-LONG_WORD = 5
+LONG_WORD = 4
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,20 @@ def flagged_rows(model: Classifier, probabilities: np.ndarray) -> np.ndarray:
 
 @explaining_gpu_faults()
 def spans_of_flagged(model: Classifier, texts: Sequence[str]) -> list[list[Span]]:
-    """As `abusive_spans`, for texts that are known to be flagged."""
+    """For each flagged text, the spans that made `model` flag it, strongest first. They never overlap."""
+    found = _in_worst_sentences(model, texts)
+    # A short comment is also read whole, so what is left of several sentences may be flagged together.
+    short = [row for row, text in enumerate(texts) if len(text) <= model.scorer.window]
+    rests = [masked(texts[row], found[row], " ") for row in short]
+    again = np.flatnonzero(flagged_rows(model, model.probabilities(rests))) if rests else []
+    for index, spans in zip(
+        again, _in_worst_sentences(model, [rests[index] for index in again]), strict=True
+    ):
+        found[short[index]] += spans
+    return list(map(merged, found))
+
+
+def _in_worst_sentences(model: Classifier, texts: Sequence[str]) -> list[list[Span]]:
     normalise = NORMALISERS[model.manifest.normalisation]
     posts = [in_sentences(text, words_of(text, normalise), LONGEST_SENTENCE_WORDS) for text in texts]
     plains = [list(map(_joined, post)) for post in posts]
@@ -89,7 +102,7 @@ def spans_of_flagged(model: Classifier, texts: Sequence[str]) -> list[list[Span]
     found: list[list[Span]] = [[] for _ in texts]
     for row, spans in zip(rows, _run_together(model, searches), strict=True):
         found[row] += spans
-    return list(map(merged, found))
+    return found
 
 
 def merged(found: Iterable[Span]) -> list[Span]:
@@ -109,9 +122,9 @@ def pieces(text: str, found: Iterable[Span]) -> list[tuple[str, bool]]:
     return [(text[start:end], number % 2 == 1) for number, (start, end) in enumerate(pairwise(cuts))]
 
 
-def masked(text: str, found: Iterable[Span]) -> str:
+def masked(text: str, found: Iterable[Span], star: str = "*") -> str:
     """The text with a star for each character of the spans. Spaces stay, and so does the length."""
-    return "".join(re.sub(r"\S", "*", piece) if is_span else piece for piece, is_span in pieces(text, found))
+    return "".join(re.sub(r"\S", star, piece) if is_span else piece for piece, is_span in pieces(text, found))
 
 
 def _sentence_spans(words: list[Word], odds: float, is_detailed: bool) -> _Search[list[Span]]:
@@ -122,8 +135,11 @@ def _sentence_spans(words: list[Word], odds: float, is_detailed: bool) -> _Searc
         without = yield [_joined(words[:index] + words[index + 1 :]) for index in range(len(words))]
         strengths += odds - without.odds
         marked = yield from _carrying_words(words, alone, strengths)
+    # Where a Korean sentence is marked whole, a time or a tag's name beside it is left out.
+    is_ascii = np.array([word.plain.isascii() for word in words])
+    sentence = ~is_ascii | alone.flagged | (is_ascii.mean() > 0.5)
     spans = []
-    for index in np.flatnonzero(marked) if marked.any() else range(len(words)):
+    for index in np.flatnonzero(marked if marked.any() else sentence):
         word = words[index]
         parts = [(0, word.stem_length if marked.any() else len(word.plain))]
         if is_detailed and marked[index] and alone.flagged[index] and _is_long(word):

@@ -6,7 +6,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from classifier.decisions.policy import Policy
-from classifier.spans import abusive_spans
 from kohate import Classifier, KohateError
 from tests.tiny_filter import INSULTS, WORDS, keyword_filter, tiny_filter
 
@@ -19,7 +18,7 @@ def model(tmp_path_factory):
 
 
 def marked(model, text):
-    return [text[span.start : span.end] for span in abusive_spans(model, [text])[0]]
+    return [text[span.start : span.end] for span in model.predict(text, explain=True)[0].spans]
 
 
 @pytest.mark.parametrize(
@@ -85,6 +84,13 @@ def test_where_no_few_words_carry_the_abuse_the_sentence_is_masked(tmp_path, mon
     assert answer.masked == "오늘 경기 재밌었다. ** * ** * ** *"
 
 
+def test_abuse_that_spans_two_sentences_is_masked_beside_an_insult(tmp_path, monkeypatch):
+    model = keyword_filter(tmp_path)
+    monkeypatch.setattr("tests.tiny_filter.INSULTS", ["병신", "나가요 죽어"])
+    (answer,) = model.predict("나가요 죽어 당장. 오늘 온 병신", mask=True)
+    assert "병신" not in answer.masked and "나가요 죽어" not in answer.masked
+
+
 def test_a_linear_model_marks_its_insult_first(tmp_path):
     assert marked(tiny_filter(tmp_path), "오늘 경기 병신 재밌었다") == ["병신"]
 
@@ -113,8 +119,9 @@ def test_the_longest_post_is_wholly_masked_at_a_bounded_cost(model):
 
 
 def test_text_that_is_not_flagged_has_no_spans(model):
-    assert abusive_spans(model, ["", "  ", "오늘 날씨가 좋네요"]) == [[], [], []]
-    assert abusive_spans(model, []) == []
+    answers = model.predict(["", "  ", "오늘 날씨가 좋네요"], explain=True)
+    assert [answer.spans for answer in answers] == [[], [], []]
+    assert model.predict([], explain=True) == []
 
 
 @pytest.mark.parametrize("kind", ["linear", "textcnn", "plm"])
@@ -130,6 +137,6 @@ def test_every_kind_of_model_explains_what_it_flags(kind):
 
 def test_a_model_with_no_harmless_label_cannot_explain(tmp_path):
     model = tiny_filter(tmp_path, clean_label=None)
-    assert abusive_spans(model, ["병신"]) == [[]] and model.predict("병신")[0].action is None
+    assert model.predict("병신")[0].action is None
     with pytest.raises(KohateError, match="harmless label"):
         model.predict("병신", explain=True)
