@@ -54,24 +54,6 @@ type _Search[Result] = Generator[list[str], _Verdicts, Result]
 """Yields texts and is sent the model's verdicts on them, so that many searches can share each batch."""
 
 
-def abusive_spans(model: Classifier, texts: Sequence[str]) -> list[list[Span]]:
-    """For each text, the spans that made `model` flag it, strongest first. They never overlap.
-
-    A text that is not flagged has none, and so has every text of a model with no harmless label.
-    """
-    if model.space.clean is None or not len(texts):
-        return [[] for _ in texts]
-    rows = np.flatnonzero(flagged_rows(model, model.probabilities(texts))).tolist()
-    found = dict(zip(rows, spans_of_flagged(model, [texts[row] for row in rows]), strict=True))
-    return [found.get(row, []) for row in range(len(texts))]
-
-
-def flagged_rows(model: Classifier, probabilities: np.ndarray) -> np.ndarray:
-    """Which rows get an abusive label, or an action other than `allow`."""
-    labelled = is_abusive(model.policy.choose(probabilities, model.space), model.space)
-    return labelled | (model.policy.action_levels(probabilities, model.space) > 0)
-
-
 @explaining_gpu_faults()
 def spans_of_flagged(model: Classifier, texts: Sequence[str]) -> list[list[Span]]:
     """For each flagged text, the spans that made `model` flag it, strongest first. They never overlap."""
@@ -79,7 +61,7 @@ def spans_of_flagged(model: Classifier, texts: Sequence[str]) -> list[list[Span]
     # A short comment is also read whole, so what is left of several sentences may be flagged together.
     short = [row for row, text in enumerate(texts) if len(text) <= model.scorer.window]
     rests = [masked(texts[row], found[row], " ") for row in short]
-    again = np.flatnonzero(flagged_rows(model, model.probabilities(rests))) if rests else []
+    again = np.flatnonzero(_flagged(model, model.probabilities(rests)))
     for index, spans in zip(
         again, _in_worst_sentences(model, [rests[index] for index in again]), strict=True
     ):
@@ -222,9 +204,15 @@ def _judge(model: Classifier, groups: list[list[str]], penalties: list[float]) -
     logits = logits - np.outer(np.repeat(penalties, sizes) * lengths_of(texts), ~space.clean_columns)
     probabilities = model.policy.calibrate(logits, space)
     scores = abuse_score(probabilities, space).clip(1e-12, 1 - 1e-12)
-    odds, flagged = np.log(scores / (1 - scores)), flagged_rows(model, probabilities)
+    odds, flagged = np.log(scores / (1 - scores)), _flagged(model, probabilities)
     ends = np.cumsum(sizes)[:-1]
     return list(map(_Verdicts, np.split(odds, ends), np.split(flagged, ends), strict=True))
+
+
+def _flagged(model: Classifier, probabilities: np.ndarray) -> np.ndarray:
+    """Which rows get an abusive label, or an action other than `allow`."""
+    labelled = is_abusive(model.policy.choose(probabilities, model.space), model.space)
+    return labelled | (model.policy.action_levels(probabilities, model.space) > 0)
 
 
 def _joined(words: list[Word]) -> str:
