@@ -1,8 +1,11 @@
 """What the server and its workers send each other."""
 
+import copyreg
 import pickle
 import struct
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import ahocorasick
 
 from kohate_core.labels import LabelSpace
 
@@ -38,3 +41,15 @@ class Failure(NamedTuple):
 def framed(message: object) -> bytes:
     body = pickle.dumps(message)
     return HEADER.pack(len(body)) + body
+
+
+def _automaton(words: list[tuple[str, Any]]) -> ahocorasick.Automaton:
+    automaton = ahocorasick.Automaton()
+    for word, value in words:
+        automaton.add_word(word, value)
+    automaton.make_automaton()
+    return automaton
+
+
+# pyahocorasick's own pickling never frees the values, so each change of the rules would leak them all.
+copyreg.pickle(ahocorasick.Automaton, lambda automaton: (_automaton, (list(automaton.items()),)))

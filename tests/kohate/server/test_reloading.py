@@ -1,4 +1,7 @@
+import gc
+import pickle
 import shutil
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -9,6 +12,8 @@ from safetensors.numpy import load_file, save_file
 
 from classifier.decisions.policy import Policy
 from classifier.model import Classifier
+from classifier.rules import Rules
+from kohate.server.messages import HEADER, framed
 from tests.kohate.server.harness import MODERATIONS, eventually, serving
 from tests.tiny_filter import tiny_filter
 
@@ -122,3 +127,18 @@ def test_changed_rules_take_effect_and_broken_ones_do_not(model, tmp_path, caplo
         rules.write_text("phrase,action\n")
         eventually(lambda: server.health().items() >= {"rules": 0, "rules_before": 1}.items())
         assert "Read 0 rules" in caplog.text and "There were 1 before" in caplog.text
+
+
+def test_rules_reach_a_worker_whole_and_leave_nothing_behind():
+    phrases = {f"뿌꾸{number}빵": "block" for number in range(500)} | {
+        "𠮷 밥🍞": "review",
+        "뿌꾸1빵집": "allow",
+    }
+    text = "뿌꾸7빵 𠮷 밥🍞 뿌꾸1빵집"
+    for rules in (Rules(phrases), Rules({})):
+        assert pickle.loads(framed(rules)[HEADER.size :]).apply(text) == rules.apply(text)
+    gc.collect()
+    before = sys.getallocatedblocks()
+    framed(Rules(phrases))
+    gc.collect()
+    assert sys.getallocatedblocks() - before < len(phrases)
