@@ -1,102 +1,134 @@
 """The macro-F1 that the default threshold loses to the best one, over many draws of labels and traffic.
 
-    python scripts/benchmarks/thresholds.py [--model starter | --scores FILE.npz] [--draws 20]
+    python scripts/benchmarks/thresholds.py [--chat FOLDER] [--draws 4]
 
-Only the tasks' training pools are read. A scores file holds `TASK_logit` and `TASK_truth` for each task.
+Each draw trains a logistic regression on n-grams and the starter's score. Only training pools are read.
+`--chat` adds a site with traffic of its own: a folder with `train.csv` and `raw.txt.gz`.
 """
 
 import argparse
 from collections import defaultdict
+from collections.abc import Iterator
+from itertools import product
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 from scipy.special import expit, logit
+from sklearn.feature_extraction.text import HashingVectorizer
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import cross_val_predict
 
 import kohate
-from classifier.decisions.abuse import abuse_score
 from classifier.decisions.fitting import fit_policy
 from classifier.decisions.settings import DecisionSettings
 from kohate.data.tasks import load_task
+from kohate_core.batching import sample_rows
+from kohate_core.corpus import DataSettings, Table, read_table
 from kohate_core.labels import Labelled, LabelSpace
 
-TASKS = ("kmhas-split", "unsmile-binary", "twitch")
+RATES = {"twitch": (0.03, 0.12), "kmhas-split": (0.05, 0.15, 0.44), "unsmile-binary": (0.75,)}
 LABELS_A_CLASS = (10, 50, 200)
-RATES = (0.05, 0.15, 0.45, 0.75)
-RAW_ROWS = 4000
+PICKS = ("at random", "blatant abuse", "blatant abuse and near misses")
+POOL_ROWS, RAW_ROWS = 4000, 3000
 SPACE = LabelSpace(("bad", "clean"), clean="clean")
-Classes = tuple[np.ndarray, np.ndarray]
-"""The log-odds of the abusive rows, and of the harmless ones."""
 
 
-def scored_pools(model: str, scores: str | None) -> dict[str, Classes]:
-    if scores:
-        stored = np.load(scores)
-        names = [key.removesuffix("_logit") for key in stored if key.endswith("_logit")]
-        pools = {name: (stored[f"{name}_logit"], stored[f"{name}_truth"].astype(bool)) for name in names}
-    else:
-        classifier, pools = kohate.Classifier.load(model), {}
-        for name in TASKS:
-            table = load_task(name).train
-            abuse = abuse_score(classifier.probabilities(list(table.texts)), classifier.space)
-            pools[name] = logit(abuse), np.array(table.arrow["label"].to_pylist()) == "bad"
-    return {name: (np.sort(odds[truth]), np.sort(odds[~truth])) for name, (odds, truth) in pools.items()}
+class Pool(NamedTuple):
+    features: sparse.csr_matrix
+    starter: np.ndarray
+    abusive: np.ndarray
+
+    @classmethod
+    def of(cls, table: Table) -> Pool:
+        rows = sample_rows(len(table), POOL_ROWS, seed=0)
+        texts = table.texts.take(rows)
+        starter = kohate.Classifier.load("starter").logits(texts) @ [1.0, -1.0]
+        ngrams = HashingVectorizer(analyzer="char_wb", ngram_range=(1, 3), n_features=2**15).transform(texts)
+        labels = table.arrow["label"].take(rows).to_pylist() if "label" in table.columns else []
+        features = sparse.hstack([2 * ngrams, starter[:, None]], format="csr")
+        return cls(features, starter, np.array(labels) == "bad")
 
 
-def macro_f1(classes: Classes, rate: float, cuts: np.ndarray | float) -> np.ndarray:
-    """On the whole pool, reweighted to `rate`."""
-    recall, alarms = (1 - np.searchsorted(scores, cuts) / len(scores) for scores in classes)
+def picked(pool: Pool, count: int, how: str, random: np.random.Generator) -> np.ndarray:
+    """Rows to label. A comment is the likelier to be reported, the higher the starter scores it."""
+    abusive, clean = np.flatnonzero(pool.abusive), np.flatnonzero(~pool.abusive)
+    blatancy = (pool.starter - np.median(pool.starter[abusive])) / pool.starter[abusive].std()
+    weights = (
+        np.ones(len(abusive)) if how == PICKS[0] else expit(3 * (blatancy[abusive] - 0.5)),
+        np.exp(blatancy[clean]) if how == PICKS[2] else np.ones(len(clean)),
+    )
+    # Most of the abuse stays unlabeled, to measure on.
+    count = min(count, len(abusive) // 3)
+    classes = zip((abusive, clean), weights, strict=True)
+    return np.concatenate([random.choice(rows, count, replace=False, p=w / w.sum()) for rows, w in classes])
+
+
+def macro_f1(scores: np.ndarray, abusive: np.ndarray, rate: float, cuts: np.ndarray | float) -> np.ndarray:
+    """Reweighted to `rate`."""
+    classes = np.sort(scores[abusive]), np.sort(scores[~abusive])
+    recall, alarms = (1 - np.searchsorted(each, cuts) / len(each) for each in classes)
     caught, held = rate * recall, rate * recall + (1 - rate) * alarms
     return np.asarray(caught / (held + rate) + (1 - held - rate + caught) / (2 - held - rate))
 
 
-def cuts_of_one_draw(classes: Classes, labels: int, rate: float, seed: int) -> dict[str, float]:
-    random = np.random.default_rng(seed)
-
-    def drawn(*counts: int) -> np.ndarray:
-        odds = np.concatenate(list(map(random.choice, classes, counts, strict=False)))
-        return np.column_stack([odds, np.zeros_like(odds)])
-
-    logits, abusive = drawn(labels, labels), np.arange(2 * labels) < labels
-    rows = Labelled([""] * len(logits), np.column_stack([abusive, ~abusive]), SPACE, np.arange(len(logits)))
-    traffic = drawn(count := random.binomial(RAW_ROWS, rate), RAW_ROWS - count)
-    cuts = {"a score of 0.5": 0.0}
-    for name, given in (("default", None), ("`abuse_rate` given", rate)):
-        policy = fit_policy(logits, rows, DecisionSettings(abuse_rate=given), traffic=traffic)
-        cuts[name] = logit(policy.review_threshold) * policy.temperature
-    return cuts | {"Platt scaling and EM": em_cut(logits[:, :1], abusive, traffic[:, 0])}
-
-
-def em_cut(labelled: np.ndarray, abusive: np.ndarray, odds: np.ndarray) -> float:
-    """The usual estimate of a shifted class prior, and then the cut with the best expected macro-F1."""
-    odds, rate = np.sort(odds)[::-1], 0.5
-    calibrated = LogisticRegression().fit(labelled, abusive).decision_function(odds[:, None])
-    for _ in range(50):
-        abuse = expit(calibrated + logit(rate))
-        rate = abuse.mean().clip(0.005, 0.995)
-    caught, held = abuse.cumsum() / len(odds), np.arange(1, len(odds) + 1) / len(odds)
-    return float(odds[(caught / (held + rate) + (1 - held - rate + caught) / (2 - held - rate)).argmax()])
+def losses(
+    pool: Pool, raw: Pool | None, rates: tuple[float, ...], count: int, how: str, seed: int
+) -> Iterator[tuple[str, float, float]]:
+    """For each rule and rate, the points of macro-F1 that it loses in one draw."""
+    random = np.random.default_rng([seed, count])
+    rows = picked(pool, count, how, random)
+    features, truth = pool.features[rows], pool.abusive[rows]
+    model = LogisticRegression(max_iter=500).fit(features, truth)
+    scores = model.decision_function(pool.features)
+    scores[rows] = cross_val_predict(model, features, truth, method="decision_function")
+    labelled = Labelled([""] * len(rows), np.column_stack([truth, ~truth]), SPACE, rows)
+    for rate in rates:
+        if raw is None:
+            classes = np.flatnonzero(pool.abusive), np.flatnonzero(~pool.abusive)
+            size = min(RAW_ROWS, len(classes[0]) / rate, len(classes[1]) / (1 - rate))
+            shares = zip(classes, (rate, 1 - rate), strict=True)
+            drawn = np.concatenate([random.permutation(each)[: int(size * share)] for each, share in shares])
+            traffic, starter = scores[drawn], pool.starter[drawn]
+        else:
+            traffic, starter = model.decision_function(raw.features), raw.starter
+        cuts = {"a score of 0.5": 0.0}
+        for name, given, floor in [
+            ("**default**", None, starter),
+            ("without the starter", None, None),
+            ("`abuse_rate` given", rate, None),
+        ]:
+            logits, outputs = (np.column_stack([each, 0 * each]) for each in (scores[rows], traffic))
+            policy = fit_policy(
+                logits, labelled, DecisionSettings(abuse_rate=given), traffic=outputs, starter=floor
+            )
+            cuts[name] = logit(policy.review_threshold) * policy.temperature
+        best = macro_f1(scores, pool.abusive, rate, scores).max()
+        for name, cut in cuts.items():
+            yield name, rate, 100 * float(best - macro_f1(scores, pool.abusive, rate, cut))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", default="starter")
-    parser.add_argument("--scores")
-    parser.add_argument("--draws", type=int, default=20)
+    parser.add_argument("--chat", type=Path)
+    parser.add_argument("--draws", type=int, default=4)
     arguments = parser.parse_args()
-    pools = scored_pools(arguments.model, arguments.scores)
-    print("| Labels a class | Threshold |", " | ".join(f"{rate:.0%} abuse" for rate in RATES), "|")
-    print("|---" * (2 + len(RATES)) + "|")
-    for labels in LABELS_A_CLASS:
-        lost: dict[str, dict[float, list[float]]] = defaultdict(lambda: defaultdict(list))
-        for classes in pools.values():
-            for rate in RATES:
-                best = macro_f1(classes, rate, classes[0]).max()
-                for seed in range(arguments.draws):
-                    for name, cut in cuts_of_one_draw(classes, labels, rate, seed).items():
-                        lost[name][rate].append(100 * (best - macro_f1(classes, rate, cut)))
-        for name, by_rate in lost.items():
-            cells = (f"{np.mean(each):.1f} ({np.quantile(each, 0.9):.1f})" for each in by_rate.values())
-            print(f"| {labels} | {name} |", " | ".join(cells), "|")
+    sites: dict[str, tuple[Pool, Pool | None, tuple[float, ...]]] = {}
+    if arguments.chat:
+        pool, raw = (
+            Pool.of(read_table(arguments.chat / name, DataSettings())) for name in ("train.csv", "raw.txt.gz")
+        )
+        sites["chat"] = pool, raw, (float(pool.abusive.mean()),)
+    sites |= {name: (Pool.of(load_task(name).train), None, rates) for name, rates in RATES.items()}
+    lost: dict[tuple[str, str], dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+    for how, site, count, seed in product(PICKS, sites, LABELS_A_CLASS, range(arguments.draws)):
+        for rule, rate, loss in losses(*sites[site], count, how, seed):
+            lost[how, rule][f"`{site.split('-')[0]}` {rate:.0%}"].append(loss)
+    columns = list(next(iter(lost.values())))
+    print("| Labels | Threshold |", " | ".join(columns), "|\n" + "|---" * (2 + len(columns)) + "|")
+    for (how, rule), cells in lost.items():
+        print(f"| {how} | {rule} |", " | ".join(f"{np.mean(each):.1f}" for each in cells.values()), "|")
 
 
 if __name__ == "__main__":
