@@ -18,9 +18,14 @@ def at_same_load(scores: np.ndarray, flagged: np.ndarray) -> np.ndarray:
     return np.lexsort((~flagged, -scores))[: flagged.sum()]
 
 
-def against_earlier(scored: Scored, earlier: Classifier, answers: Answers, seed: int) -> dict[str, Any]:
-    """Abuse against clean, whatever the models' labels, on the rows that `earlier` was not trained on."""
-    unseen = ~earlier.seen(scored.texts)
+def against_earlier(
+    scored: Scored, model: Classifier, earlier: Classifier, answers: Answers, seed: int
+) -> dict[str, Any]:
+    """Abuse against clean, whatever the models' labels, on the rows that neither was trained on.
+
+    `scored` holds the answers of `model`, and `answers` those of `earlier`.
+    """
+    unseen = ~(model.seen(scored.texts) | earlier.seen(scored.texts))
     abusive, ours = is_abusive(scored.truth, scored.space)[unseen], scored.flagged[unseen]
     as_deployed, theirs = answers.levels[unseen] > 0, np.zeros_like(ours)
     theirs[at_same_load(abuse_score(answers.probabilities[unseen], earlier.space), ours)] = True

@@ -89,7 +89,8 @@ def evaluate_model(
             for title, other in others.items()
         },
         "earlier": {
-            title: against_earlier(scored, each, answers[title], seed) for title, each in filters.items()
+            title: against_earlier(scored, model, each, answers[title], seed)
+            for title, each in filters.items()
         },
         "by": {title: figures.breakdown(scored, column, seed) for title, column in columns.items()},
         "checks": run_checks(model, scored, must_pass, settings, seed),

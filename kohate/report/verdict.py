@@ -131,7 +131,7 @@ def earlier_findings(earlier: Metrics) -> Iterator[Finding]:
     for title, figures in earlier.items():
         name, result = Message.load(title), figures["result"]
         if result is None:
-            text = _("Too few rows are new to {name} to compare the two. Label more.", name=name)
+            text = _("Too few held-out rows of each kind to compare it with {name}.", name=name)
             yield Finding("warn", text)
             continue
         new, same_load, own = (figures[key]["abuse_recall"] for key in ("new", "same_load", "own_threshold"))

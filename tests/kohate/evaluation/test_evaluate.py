@@ -191,11 +191,15 @@ def test_a_lower_threshold_is_no_improvement(evaluate, keyword_model):
     assert "<h2>These rows do not show that it is better than old" in report.page
 
 
-def test_rows_that_the_earlier_model_was_trained_on_are_left_out(evaluate, keyword_model):
+def test_rows_that_either_model_was_trained_on_are_left_out(evaluate, keyword_model):
     for seen, rows, result in [(("얼간이",), 210, "no better"), (("얼간이", "멍청아"), 180, None)]:
         earlier = {"old": keyword_model(("얼간", "멍청"), trained_on=seen)}
         figures = evaluate(rows=COMPARED, earlier=earlier, checks=False).metrics["earlier"]["old"]
         assert (figures["n"], figures["result"]) == (rows, result)
+    report = evaluate(
+        keyword_model(trained_on=("택배",)), COMPARED, earlier={"old": keyword_model()}, checks=False
+    )
+    assert report.metrics["earlier"]["old"]["left_out"] == 30
 
 
 def test_both_reports_count_categories_and_apply_their_rules(evaluate, watch, keyword_model):
