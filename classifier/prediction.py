@@ -83,6 +83,16 @@ def answer(model: Classifier, texts: list[str], space: LabelSpace | None = None)
     return answers
 
 
+def outputs_to_fit(model: Classifier, texts: list[str], space: LabelSpace) -> np.ndarray:
+    """`Classifier.outputs` for `fit_policy`, with blank texts surely harmless, since `answer` allows them."""
+    outputs = model.outputs(texts)
+    if space.clean is not None:
+        is_clean = np.arange(outputs.shape[1]) == space.names.index(space.clean)
+        blank = [row for row, text in enumerate(texts) if is_blank(text, model.manifest)]
+        outputs[blank] = np.where(is_clean, 30, -30)
+    return outputs
+
+
 def decide(
     model: Classifier, texts: list[str], explain: bool, mask: bool, rules: Rules | None
 ) -> list[Prediction]:

@@ -12,6 +12,7 @@ from classifier.decisions.settings import REVIEW_RULES, DecisionSettings
 from classifier.manifest import FORMAT_VERSION
 from classifier.metrics import correlation_z
 from classifier.model import Classifier
+from classifier.prediction import outputs_to_fit
 from classifier.reference import starter_log_odds
 from kohate.config import Config, Options, recipe_settings, resolve
 from kohate.data.inputs import Sources, listed, one_table, raw_tables
@@ -80,7 +81,7 @@ def calibrate(
         _refuse_new_blocking(settings, previous)
 
     def write(folder: Path) -> dict[str, Any]:
-        outputs, traffic = classifier.outputs(rows.texts), classifier.outputs(raw)
+        outputs, traffic = (outputs_to_fit(classifier, texts, rows.space) for texts in (rows.texts, raw))
         if len(rows):
             _refuse_contrary_labels(previous.calibrate(outputs, rows.space), rows, table.name)
         starter = starter_log_odds(rows, raw) if len(rows) else None

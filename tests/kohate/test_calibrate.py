@@ -9,6 +9,7 @@ from kohate import Classifier, KohateError, calibrate
 from kohate_core.corpus import DataSettings, read_labels, read_table
 from kohate_core.storage.bundle import bundled
 from tests.kohate.scripted import STORED, Categorised, Scripted, comments, write
+from tests.tiny_filter import tiny_filter
 
 UNLABELED = bundled("sample/unlabeled.txt")
 RANDOM = np.random.default_rng(0)
@@ -118,6 +119,15 @@ def test_training_rows_are_not_held_out_rows(tmp_path, labelled, monkeypatch, ag
     monkeypatch.setattr(Scripted, "seen", lambda _, texts: np.ones(len(texts), dtype=bool))
     with pytest.raises(KohateError, match="not trained on"):
         again(labelled)
+
+
+def test_bare_links_are_allowed_and_are_no_part_of_the_load(tmp_path):
+    texts = [*read_table(UNLABELED, DataSettings()).texts][:100] + [f"https://a.kr/{n}" for n in range(100)]
+    policy = calibrate(
+        tiny_filter(tmp_path / "a"), texts, tmp_path / "b", settings={"decisions.threshold": 1e-6}
+    )
+    actions = [each.action for each in Classifier.load(tmp_path / "b").predict(texts)]
+    assert policy["load"]["review"] == actions.count("review") / 200 == 0.5
 
 
 def test_swapped_labels_are_refused(tmp_path, again):
