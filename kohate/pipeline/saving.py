@@ -14,6 +14,7 @@ from classifier.manifest import Manifest
 from classifier.metrics import macro_f1
 from classifier.model import Classifier, save_seen
 from classifier.posts import NEW_MODELS
+from classifier.prediction import outputs_to_fit
 from classifier.teacher.blend import TEACHER_FOLDER
 from classifier.teacher.model import Teacher
 from kohate.config import Config
@@ -83,13 +84,13 @@ def calibrate_and_save(trained: Trained, splits: Splits, config: Config, folder:
     )
     save_model(trained, manifest, folder)
     model = Classifier(manifest, folder)
-    outputs = model.outputs(validation.texts)
+    outputs = outputs_to_fit(model, validation.texts, space)
     policy = fit_policy(
         outputs,
         validation,
         config.decisions,
         out_of_fold=_out_of_fold(trained, model, splits),
-        traffic=model.outputs(splits.traffic if space.clean is not None else []),
+        traffic=outputs_to_fit(model, splits.traffic if space.clean is not None else [], space),
         starter=splits.starter_log_odds,
     )
     save_seen([*splits.train.texts, *splits.normalised(splits.train.texts)], folder, start and start.model)
