@@ -29,7 +29,7 @@ NEW_MODELS = PostScoring(run_on=0)
 # A post with up to this many sentences gets no length penalty.
 FEW_SENTENCES = 4
 # In log odds. The second reading lacks context, so it counts only where it is worse by more than this.
-MARGIN = 0.15
+MARGIN = 0.125
 _CLOSING_MARKS = re.compile(r"(?<=[가-힣ㄱ-ㅣ])[.,!?~…]{1,3}(?= |$)")
 
 

@@ -6,6 +6,8 @@ also reads every Hangul letter of the source, markup included, with nothing in b
 
 import re
 
+import regex
+
 from classifier.text.letters import unstyled
 from classifier.text.markup import strip_markup, unescaped
 from kohate_core.hangul import nfc
@@ -20,7 +22,8 @@ _FIELD_END = re.compile(r'[\t\r\n.!?…:|()\[\]{}<>"]')
 _PUNCTUATION = re.compile("[!-/:-@[-`{-~·・]")
 # Narrow and invisible spaces are left out, since they hide inside words.
 _SPACE = re.compile("[ \t\r\n\xa0\u3000]")
-_NUMBER = re.compile(r"(?<![^\s(\[])[0-9]{1,4}\Z")
+_COMBINING_MARKS = regex.compile(r"\p{Mark}+")
+_SHORT_WORD = re.compile(r'(?<![^\s(\[="])[0-9A-Za-z]{1,6} ?\Z')
 # How far from a place `is_inside_word` looks for the nearest two syllables.
 NEARBY = 30
 _NEAREST = re.compile(rf"[^가-힣\s]{{0,{NEARBY}}}[가-힣]{{1,2}}")
@@ -33,7 +36,8 @@ def letters_alone(text: str) -> str:
     """
     if not _NOT_PLAIN.search(text):
         return text
-    return _GAP.sub(_in_place_of, unstyled(nfc(unescaped(text)))).strip()
+    text = unstyled(nfc(_COMBINING_MARKS.sub("", unescaped(text))))
+    return _GAP.sub(_in_place_of, text).strip()
 
 
 def is_inside_word(text: str, place: int) -> bool:
@@ -56,6 +60,7 @@ def _in_place_of(gap: re.Match[str]) -> str:
         space = "\n"
     else:
         space = " " if _SPACE.search(marks) or (is_between_words and _PUNCTUATION.search(marks)) else ""
-    # A number that begins a word stays. Without it, 2018년 would be an insult.
-    number = _NUMBER.search(text, max(start, end - 4), end)
-    return space + number[0] if number else space
+    # A short number or Latin word just before Hangul stays. Without it 2018년 would be an insult, and
+    # a site's own taunt may be a number.
+    word = _SHORT_WORD.search(text, start, end)
+    return space + word[0] if word else space

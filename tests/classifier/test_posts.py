@@ -141,6 +141,7 @@ def test_characters_that_are_not_letters_cannot_hide_an_insult(marks, form):
         ("<b>배송</b>이 빠르네요 https://example.com", "배송이 빠르네요"),
         ("[참가자2] [오후 3:25] 닥쳐", "참가자\n오후\n닥쳐"),
         ("[b=&#45797;쳐]", "닥쳐"),
+        ("[b=1557 나\u0336왔\u0336네 l\u0336ol에]", "1557 나왔네 lol에"),
         ("rock sha256", ""),
     ],
 )
