@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from classifier.decisions.abuse import abuse_score, is_abusive
+from classifier.decisions.policy import Answers
 from classifier.posts import distinct_logits, length_penalty
 from classifier.text.normalise import NORMALISERS
 from classifier.text.places import Word, in_sentences, words_of
@@ -61,7 +62,7 @@ def spans_of_flagged(model: Classifier, texts: Sequence[str]) -> list[list[Span]
     # A short comment is also read whole, so what is left of several sentences may be flagged together.
     short = [row for row, text in enumerate(texts) if len(text) <= model.scorer.window]
     rests = [masked(texts[row], found[row], " ") for row in short]
-    again = np.flatnonzero(_flagged(model, model.probabilities(rests)))
+    again = np.flatnonzero(_flagged(model, model.policy.answers(model.outputs(rests), model.space)))
     for index, spans in zip(
         again, _in_worst_sentences(model, [rests[index] for index in again]), strict=True
     ):
@@ -200,19 +201,19 @@ def _judge(model: Classifier, groups: list[list[str]], penalties: list[float]) -
     texts = [text[: model.scorer.window] for text in chain.from_iterable(groups)]
     if not texts:
         return [_Verdicts(np.empty(0), np.empty(0, dtype=bool)) for _ in groups]
-    logits = distinct_logits(texts, model.scorer)[:, : len(space.names)]
-    logits = logits - np.outer(np.repeat(penalties, sizes) * lengths_of(texts), ~space.clean_columns)
-    probabilities = model.policy.calibrate(logits, space)
-    scores = abuse_score(probabilities, space).clip(1e-12, 1 - 1e-12)
-    odds, flagged = np.log(scores / (1 - scores)), _flagged(model, probabilities)
+    outputs = distinct_logits(texts, model.scorer)
+    is_abuse = np.pad(~space.clean_columns, (0, outputs.shape[1] - len(space.names)), constant_values=True)
+    outputs = outputs - np.outer(np.repeat(penalties, sizes) * lengths_of(texts), is_abuse)
+    answers = model.policy.answers(outputs, space)
+    scores = abuse_score(answers.probabilities, space).clip(1e-12, 1 - 1e-12)
+    odds, flagged = np.log(scores / (1 - scores)), _flagged(model, answers)
     ends = np.cumsum(sizes)[:-1]
     return list(map(_Verdicts, np.split(odds, ends), np.split(flagged, ends), strict=True))
 
 
-def _flagged(model: Classifier, probabilities: np.ndarray) -> np.ndarray:
+def _flagged(model: Classifier, answers: Answers) -> np.ndarray:
     """Which rows get an abusive label, or an action other than `allow`."""
-    labelled = is_abusive(model.policy.choose(probabilities, model.space), model.space)
-    return labelled | (model.policy.action_levels(probabilities, model.space) > 0)
+    return is_abusive(answers.chosen, model.space) | (answers.levels > 0)
 
 
 def _joined(words: list[Word]) -> str:

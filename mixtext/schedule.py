@@ -44,7 +44,9 @@ class Schedule:
     def __post_init__(self) -> None:
         self.labelled_rows = Sampler(len(self.labelled.texts), self.batch_size, self.seed)
         unlabeled = max(self.parts, round(self.settings.unlabeled_ratio * self.batch_size))
-        self.pool_rows = Sampler(len(self.pool.texts), unlabeled, self.seed + 1)
+        # A mixed pair is as long as its longer half, so rows of like length go together.
+        lengths = np.array([len(text) for text in self.pool.texts])
+        self.pool_rows = Sampler(len(lengths), unlabeled, self.seed + 1, lengths)
         self.view_count = self.settings.views if any(text in self.views for text in self.pool.texts) else 0
 
     def texts(self, step: int, part: Part) -> list[str]:

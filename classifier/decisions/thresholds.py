@@ -17,7 +17,7 @@ from kohate_core.errors import KohateError
 from kohate_core.messages import _
 
 HELD_BY_DEFAULT = ("sexual", "threat")
-SURE = 0.8
+SURE = 0.6
 """The probability from which those two are held. A category that the user names is held from even odds."""
 SHRINKAGE_ROWS = 30
 """With this many rows of a label, its threshold moves half way from 0.5 to the best one seen."""

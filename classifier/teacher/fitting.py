@@ -1,4 +1,4 @@
-"""Fit the teacher: first to a finished model's answers on raw comments, and then to the labels."""
+"""Fit the teacher: to a finished model's answers, to the words of raw comments, and to the labels."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,17 +6,22 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from classifier.embeddings.vectors import Vectors
+from classifier.contrast import contrast_lines, group_names
 from classifier.linear.hashed import inverse_frequencies, ngram_matrix
 from classifier.linear.regression import FOLDS, Regression, rarest_labels
 from classifier.teacher.model import Teacher, prior_scores
 from classifier.teacher.priors import SeedWords
 from classifier.teacher.regression import fit_offset_regression
-from kohate_core.labels import Labelled
+from kohate_core.labels import Labelled, LabelSpace
 
 # Each is about the standard deviation of what the labels may add to a comment's logits through its features.
-NGRAM_SCALE, START_SCALE, CATEGORY_SCALE, TOPIC_SCALE, SEED_WORD_SCALE = 1.5, 0.3, 0.6, 0.5, 2.0
+NGRAM_SCALE, CATEGORY_SCALE, TOPIC_SCALE, SEED_WORD_SCALE = 2.5, 0.5, 1.5, 2.0
 SOFT_TARGET_SCALE = 2.0
+# Wider embeddings are cut to their principal components, since each topic has a row for every n-gram.
+MOST_TOPICS = 128
+# An n-gram's mean score is taken as if this many more comments held it and scored as usual.
+SMOOTHING_ROWS = 8
+SITE_WORDS_WEIGHT = 0.7
 
 
 def blank_teacher(texts: Sequence[str], outputs: int) -> Teacher:
@@ -57,25 +62,41 @@ def _log_count_ratios(ngrams: sparse.csr_array, targets: np.ndarray) -> np.ndarr
     return np.abs(np.log(inside / inside.sum(0) * outside.sum(0) / outside)).max(1).astype(np.float32)
 
 
+def with_site_words(teacher: Teacher, pool: Sequence[str], space: LabelSpace) -> Teacher:
+    """A site's own slang is unknown to the teacher, but it turns up in raw comments that score high.
+
+    So do groups' names and the parts of innocent words such as 시발점, and those get nothing.
+    """
+    ngrams, (weight, bias) = ngram_matrix(pool, teacher.idf), map(np.copy, teacher.regression)
+    abusive, present = np.flatnonzero(~space.clean_columns), ngrams.sign()
+    scores = ngrams @ (weight[:, abusive].mean(1) - weight[:, space.clean_columns.argmax()])
+    means = present.T @ (scores - scores.mean()) / (present.sum(0) + SMOOTHING_ROWS)
+    added = SITE_WORDS_WEIGHT * means.clip(0) ** 2 / (scores.std() + 1e-6)
+    added[ngram_matrix(contrast_lines("lookalikes") + group_names(), teacher.idf).indices] = 0
+    weight[:, abusive] += added[:, None]
+    bias[abusive] -= (ngrams @ added).mean()
+    return replace(teacher, regression=Regression(weight, bias))
+
+
 def fit_to_labels(
     teacher: Teacher,
     labelled: Labelled,
     pool: Sequence[str],
-    vectors: Vectors | None = None,
+    embeddings: np.ndarray | None = None,
     seed_words: tuple[str, ...] = (),
 ) -> tuple[Teacher, np.ndarray]:
     """`teacher`, moved towards the labels, and each row's logits from a fit that did not see it.
 
-    The labels weigh each n-gram, and a few sums over n-grams: the teacher's own outputs so far, and topics
-    from `vectors`. The weights of such a sum go back to its n-grams, so the result is one table. All texts
-    are normalised, and `pool` sets the scale of each sum.
+    The labels weigh each n-gram, and a few sums over n-grams: the teacher's categories, and topics from the
+    `embeddings` of the labelled texts and the pool. The weights of such a sum go back to its n-grams, so the
+    result is one table. All texts are normalised.
     """
     known, count = len(labelled), len(labelled.space.names)
     texts, (weight, bias) = [*labelled.texts, *pool], map(np.copy, teacher.regression)
     ngrams, priors = ngram_matrix(texts, teacher.idf), (SeedWords(seed_words),) * bool(seed_words)
-    blocks = [(weight[:, :count], START_SCALE), (weight[:, count:], CATEGORY_SCALE)]
-    if vectors:
-        blocks.append((_topics(texts, ngrams, vectors), TOPIC_SCALE))
+    blocks = [(weight[:, count:], CATEGORY_SCALE)]
+    if embeddings is not None:
+        blocks.append((_topics(ngrams, embeddings), TOPIC_SCALE))
     sums = np.hstack([_scaled(block, ngrams, scale) for block, scale in blocks])
     dense, seen = ngrams[:known] @ sums, np.unique(ngrams[:known].indices)
     centre, words = dense.mean(0), SEED_WORD_SCALE * prior_scores(priors, labelled.texts)
@@ -110,10 +131,12 @@ def _balancing_weights(labelled: Labelled) -> np.ndarray:
     return np.repeat(1 / (len(shares) * targets @ shares)[:, None], len(shares), axis=1)
 
 
-def _topics(texts: list[str], ngrams: sparse.csr_array, vectors: Vectors) -> np.ndarray:
-    """`[buckets, width]`: for each n-gram, the mean word vector of the comments that hold it."""
-    means = vectors.mean_vectors(texts)
-    return ngrams.T @ (means - means.mean(0)) / np.maximum(ngrams.sum(0), 1e-6)[:, None]
+def _topics(ngrams: sparse.csr_array, embeddings: np.ndarray) -> np.ndarray:
+    """`[buckets, width]`: for each n-gram, the mean embedding of the comments that hold it."""
+    centred = (embeddings - embeddings.mean(0)).astype(np.float32)
+    if centred.shape[1] > MOST_TOPICS:
+        centred = centred @ np.linalg.eigh(centred.T @ centred).eigenvectors[:, -MOST_TOPICS:]
+    return ngrams.T @ centred / np.maximum(ngrams.sum(0), 1e-6)[:, None]
 
 
 def _scaled(block: np.ndarray, ngrams: sparse.csr_array, scale: float) -> np.ndarray:

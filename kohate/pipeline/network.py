@@ -29,7 +29,7 @@ from kohate_core.encoders.loading import is_small, load_encoder
 from kohate_core.fit.loop import fit
 from kohate_core.fit.settings import FitSettings
 from kohate_core.labels import Labelled, LabelSpace
-from kohate_core.layered import LayeredModel
+from kohate_core.layered import Inputs, LayeredModel
 from kohate_core.runtime.hardware import device
 from kohate_core.runtime.progress import log
 from kohate_core.runtime.ranks import on_first_rank, rank, world_size
@@ -41,7 +41,7 @@ from mixtext.objectives import MixText, Supervised, TMix
 from mixtext.schedule import Examples, Schedule
 from mixtext.tmix import mix_layers
 
-LARGE_ENCODER_RATE, SMALL_ENCODER_RATE = 3e-5, 5e-4
+LARGE_ENCODER_RATE, SMALL_ENCODER_RATE = 3e-5, 1.5e-3
 # On fewer rows, the best evaluation is mostly the luckiest one, so the last weights are kept.
 FEWEST_ROWS_TO_SELECT = 300
 FEWEST_ROWS_TO_GROUP = 16
@@ -80,7 +80,18 @@ class Trainer:
         return config.fit.of(config.plm.fit, config.train.average, rate)
 
     def logits(self, texts: Sequence[str]) -> np.ndarray:
+        self.network.remember(texts)
         return over_texts(self.network, self.network, texts, self.settings.precision, across_ranks=True)
+
+    def embeddings(self, texts: Sequence[str]) -> np.ndarray:
+        """The mean of each text's last hidden states."""
+        network, precision = self.network, self.settings.precision
+        network.remember(texts)
+
+        def mean_state(inputs: Inputs) -> torch.Tensor:
+            return network.run_to(inputs, network.depth)[0].mean()
+
+        return over_texts(network, mean_state, texts, precision, across_ranks=True)
 
     @torch.no_grad()
     def start_from_starter(self) -> None:
@@ -130,7 +141,9 @@ class Trainer:
         steps = math.ceil(
             settings.epochs * len(pool.texts) / settings.unlabeled_ratio / self.settings.batch_size
         )
-        steps = max(steps, self.settings.total_steps(len(labelled.texts)))
+        if pool.targets is None:
+            # No fine-tuning came first, so this is where the labels get their passes.
+            steps = max(steps, self.settings.total_steps(len(labelled.texts)))
         self._fit(
             "MixText", lambda model, space: MixText(model, space, settings), labelled, steps, shares, pool
         )

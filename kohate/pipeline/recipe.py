@@ -15,7 +15,7 @@ from classifier.hardening import contrast_sentences, disguised, is_korean, with_
 from classifier.kinds import KINDS
 from classifier.linear.baseline import STRENGTH, LinearScorer
 from classifier.linear.regression import out_of_fold_logits
-from classifier.teacher.fitting import blank_teacher, fit_to_labels, fit_to_targets
+from classifier.teacher.fitting import blank_teacher, fit_to_labels, fit_to_targets, with_site_words
 from classifier.teacher.model import Teacher
 from classifier.teacher.regression import probabilities
 from kohate.config import Config
@@ -101,13 +101,13 @@ def train(
     soft = on_first_rank(lambda: start.targets(texts)) if start else np.empty((len(texts), 0), np.float32)
     outputs = soft.shape[1] or len(space.names)
 
-    teacher, out_of_fold = None, None
-    if config.teacher_share or settings.classifier == "teacher":
-        teacher, out_of_fold = on_first_rank(
-            lambda: _teacher(start, soft, labelled, pool, pretrained.vectors, splits, config)
-        )
+    def fit_teacher(embeddings: np.ndarray | None) -> tuple[Teacher, np.ndarray]:
+        return on_first_rank(lambda: _teacher(start, soft, labelled, pool, embeddings, splits, config))
+
+    word_vectors = _mean_word_vectors(pretrained.vectors, texts)
     if settings.classifier == "teacher":
-        return Trained(None, teacher, start, out_of_fold, notes=notes)
+        alone, held_out = fit_teacher(word_vectors)
+        return Trained(None, alone, start, held_out, notes=notes)
 
     from kohate.pipeline.network import Trainer, new_network
     from mixtext.schedule import Examples
@@ -121,16 +121,16 @@ def train(
         labelled.texts, np.hstack([labelled.targets, categories[: len(labelled)]], dtype=np.float32)
     )
 
-    if (
-        start
-        and start.is_about_abuse
-        and pretrained.encoder
-        and (config.plm.model, config.plm.head) == (STARTER, "max")
-    ):
-        trainer.start_from_starter()
-    else:
+    is_starter = pretrained.encoder and (config.plm.model, config.plm.head) == (STARTER, "max")
+    inherits = bool(is_starter and start and start.is_about_abuse)
+    if not inherits:
         trainer.probe(Examples(texts, soft) if start else known)
-    if start:
+    teacher, out_of_fold = None, None
+    if config.teacher_share:
+        teacher, out_of_fold = fit_teacher(trainer.embeddings(texts) if pretrained.encoder else word_vectors)
+    if inherits:
+        trainer.start_from_starter()
+    if start and len(labelled) and not (inherits and settings.start_from == STARTER):
         trainer.distil(Examples(texts, soft))
     if len(labelled) and not (method == "mixtext" and config.mixtext.guesses == "online"):
         trainer.fine_tune(known, labelled.shares(), mix=method == "tmix")
@@ -148,7 +148,7 @@ def _teacher(
     soft: np.ndarray,
     labelled: Labelled,
     pool: list[str],
-    vectors: Path | None,
+    embeddings: np.ndarray | None,
     splits: Splits,
     config: Config,
 ) -> tuple[Teacher, np.ndarray]:
@@ -159,12 +159,19 @@ def _teacher(
         teacher = blank_teacher(texts, soft.shape[1] or len(space.names))
         if start:
             teacher = fit_to_targets(teacher, texts, soft, exclusive_outputs(space))
+    elif pool and config.train.start_from == STARTER and space.clean is not None:
+        # Any other model has met the site's words already, and would count them again each generation.
+        teacher = with_site_words(teacher, pool[: len(splits.pool)], space)
     if not len(labelled):
         return teacher, labelled.targets.astype(np.float32)
-    table = Vectors.load(vectors) if vectors and not (vectors / ELMO_WEIGHTS).is_file() else None
     words = tuple(word for word in map(splits.normalise, config.train.seed_words) if word.strip())
-    teacher, out_of_fold = fit_to_labels(teacher, labelled, pool, table, words)
+    teacher, out_of_fold = fit_to_labels(teacher, labelled, pool, embeddings, words)
     return teacher, out_of_fold[: len(splits.train)]
+
+
+def _mean_word_vectors(folder: Path | None, texts: list[str]) -> np.ndarray | None:
+    has_table = folder and not (folder / ELMO_WEIGHTS).is_file()
+    return Vectors.load(folder).mean_vectors(texts) if folder and has_table else None
 
 
 def _mean_logits(trainer: Trainer, teacher: Teacher | None, texts: list[str], share: float) -> np.ndarray:

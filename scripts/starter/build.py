@@ -14,11 +14,13 @@ from itertools import chain
 from pathlib import Path
 
 import numpy as np
+import torch
 
 from classifier.categories import CATEGORY_OUTPUTS
 from classifier.decisions.policy import Policy
 from classifier.decisions.thresholds import HELD_BY_DEFAULT, SURE
 from classifier.hardening import disguised
+from classifier.linear.regression import Regression
 from classifier.manifest import Manifest
 from classifier.model import save_seen
 from classifier.posts import NEW_MODELS
@@ -43,12 +45,12 @@ LONGEST, MOST_JOINED = 200, 4
 SETTINGS = {
     "mlm.token_budget": 100_000_000,
     "mlm.fit.epochs": 8,
-    "augment.views": 2,
+    "augment.views": 1,
     "plm.fit.batch_size": 64,
-    "plm.fit.epochs": 3,
+    "plm.fit.epochs": 2,
     "mixtext.unlabeled_ratio": 3,
     "mixtext.unlabeled_weight": 2,
-    "mixtext.epochs": 4,
+    "mixtext.epochs": 1,
 }
 
 
@@ -56,19 +58,13 @@ SETTINGS = {
 class Design:
     """These were chosen on the training pools of the tasks that the starter is measured on."""
 
-    contrast: tuple[str, ...] = (
-        "insults",
-        "lookalikes",
-        "abusive",
-        "harmless",
-        "hostile_frames",
-        "harmless_frames",
-    )
     reviews: int = 30_000
     everyday: int = 10_000
     posts: int = 25_000
-    threshold: float = 0.0
-    """The log odds at which a comment is held. They are moved to 0."""
+    verdict: tuple[tuple[str, float], ...] = (("hate", 0.35), ("profanity", 0.3))
+    """The abuse score is a weighted mean of these outputs and of `bad`, whose weight is 1."""
+    threshold: float = -1.3
+    """The mean log odds at which a comment is held. They are moved to 0."""
 
 
 def train_starter(
@@ -85,8 +81,7 @@ def train_starter(
     def read(text: str) -> str:
         return normalise(text)[:LONGEST]
 
-    contrast = contrast_rows(sources)
-    rows = without_checks(chain(open_labels(sources), *(contrast[name] for name in design.contrast)))
+    rows = without_checks(chain(open_labels(sources), *contrast_rows(sources).values()))
     known = Examples([read(row.text) for row in rows], targets := targets_of(rows))
     raw = [
         *chain(*(sources[name] for name in COMMENTS)),
@@ -116,10 +111,22 @@ def train_starter(
     trainer.views = views
     trainer.mixtext(Examples(known.texts, targets), None, Examples(pool + posts, np.vstack([guesses, worst])))
 
-    shift = np.pad(np.float32([-0.5, 0.5]) * design.threshold, (0, outputs - 2))
-    network.output.bias.data += network.output.bias.new_tensor(shift)
-    teacher = replace(teacher, regression=teacher.regression._replace(bias=teacher.regression.bias + shift))
     return Trained(network, teacher), [*(row.text for row in rows), *known.texts]
+
+
+@torch.no_grad()
+def with_verdict(trained: Trained, design: Design) -> Trained:
+    """Fold the design's mix of outputs, and its threshold, into the last layer of both halves."""
+    lead = np.float32([1, -1, *(dict(design.verdict).get(name, 0) for name in CATEGORY_OUTPUTS)])
+    mix, shift = np.eye(len(lead), dtype=np.float32), np.zeros_like(lead)
+    mix[:, :2] = np.outer(lead / lead[2:].sum(initial=1), [0.5, -0.5])
+    shift[:2] = -design.threshold / 2, design.threshold / 2
+    head, (weight, bias) = trained.network.output.cpu(), trained.linear.regression
+    head.weight.copy_(torch.from_numpy(mix.T) @ head.weight)
+    head.bias.copy_(head.bias @ torch.from_numpy(mix) + torch.from_numpy(shift))
+    return replace(
+        trained, linear=replace(trained.linear, regression=Regression(weight @ mix, bias @ mix + shift))
+    )
 
 
 def _posts(
@@ -171,7 +178,7 @@ def main() -> None:
 
     def produce(workspace: Workspace) -> dict[str, object]:
         trained, labelled = train_starter(sources, encoder, config, Design(), stages, workspace)
-        save_starter(trained, labelled, config, workspace.draft)
+        save_starter(with_verdict(trained, Design()), labelled, config, workspace.draft)
         return {}
 
     built = stages.run(Stage("filter", config.of(*Config.model_fields) | vars(Design()), produce))

@@ -2,6 +2,7 @@
 
 import csv
 import random
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import chain
@@ -29,7 +30,7 @@ BADNESS = {
 }
 HARMLESS = dict.fromkeys(("bad", *CATEGORY_OUTPUTS), 0.0)
 TARGET_OF_GROUP = {"body": "looks", "migration": "origin"}
-EVERYDAY_ROWS = 4000
+EVERYDAY_ROWS, COMMON_WORDS = 4000, 3000
 FILLS_OF_A_FRAME, USES_OF_A_WORD = 3, 4
 
 
@@ -61,9 +62,10 @@ def open_labels(sources: Sources) -> Iterator[Row]:
 
 
 def contrast_rows(sources: Sources) -> dict[str, list[Row]]:
-    """By the file that they come from. Single words are dropped into real harmless comments."""
+    """By their kind. Single words are dropped into real harmless comments."""
     chance = random.Random(0)
-    hosts = [row.text for row in open_labels(sources) if not row.labels["bad"] and len(row.text) < 45]
+    harmless = [row for row in open_labels(sources) if not row.labels["bad"]]
+    hosts = [row.text for row in harmless if len(row.text) < 45]
     with bundled("contrast/groups.csv").open(encoding="utf-8", newline="") as stream:
         groups = list(csv.DictReader(stream))
 
@@ -87,7 +89,13 @@ def contrast_rows(sources: Sources) -> dict[str, list[Row]]:
 
     # Without ordinary words beside the insults, any word out of its place would be a sign of abuse.
     ordinary = [Row(chance.choice(host.split()), HARMLESS) for host in chance.sample(hosts, 300)]
+    # Chat lines are short, and so are the pieces that sentences and spans are cut into.
+    common = Counter(word for host in hosts for word in host.split()).most_common(COMMON_WORDS)
     return {
+        "common words": [Row(word, HARMLESS) for word, _ in common],
+        # In the open sets, most comments that name a group attack it. The real exceptions count thrice.
+        "real mentions": [row for row in harmless if any(group["group"] in row.text for group in groups)] * 2,
+        "groups": list(in_comments(Row(group["group"], HARMLESS) for group in groups * 2)),
         "insults": list(in_comments([*map(labelled, contrast_lines("insults")), *ordinary])),
         "lookalikes": list(in_comments(Row(word, HARMLESS) for word in contrast_lines("lookalikes"))),
         "abusive": list(map(labelled, contrast_lines("abusive"))),

@@ -128,7 +128,9 @@ class Plm(Network):
     def remember(self, texts: Iterable[str]) -> None:
         if not 0 < self.lowest_mix_layer < self.depth:
             return
-        distinct = list(dict.fromkeys(texts))
+        distinct = [text for text in dict.fromkeys(texts) if text not in self.memory]
+        if not distinct:
+            return
         lengths = self.tokenizer.encode(distinct).lengths + 2
         if lengths.sum() * self.width * number_type(self.precision).itemsize > MEMORY_BYTES:
             return
