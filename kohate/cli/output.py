@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from augment.edits import View
+    from classifier.prediction import Prediction
 
 
 SHOWN_CANDIDATES = 8
@@ -59,8 +60,64 @@ def _traffic(metrics: dict[str, Any]) -> Iterator[str]:
             yield f"At the same load, {name} flags {other['agreed']['rate']:.0%} of the same comments."
 
 
+def say_policy(policy: dict[str, Any]) -> None:
+    say("\n".join([*_thresholds(policy), *policy["notes"]]))
+
+
+def _thresholds(policy: dict[str, Any]) -> Iterator[str]:
+    for action in ("review", "block"):
+        threshold = policy[f"{action}_threshold"]
+        start = "nothing" if threshold is None else f"from an abuse score of {threshold:.3f}"
+        yield f"{action.title()}: {start}."
+    load, expected, rate = policy["load"], policy["expected"], policy["abuse_rate"]
+    if load:
+        yield (
+            f"Load: {load['review']:.1%} of {load['rows']:,} raw comments go to review, and "
+            f"{load['block']:.1%} are blocked."
+        )
+    elif expected:
+        yield (
+            f"Load: {expected['review_per_10k'] / 10_000:.1%} of comments go to review, and "
+            f"{expected['block_per_10k'] / 10_000:.1%} are blocked, if {expected['abuse_rate']:.1%} are "
+            "abusive. Give raw comments with --unlabeled FILE to count it on your site."
+        )
+    if rate is not None and policy["settings"]["abuse_rate"] is None:
+        yield f"About {rate:.0%} of the traffic is estimated to be abusive."
+    if expected and expected["held_precision"] is not None:
+        yield (
+            f"By the labelled rows, {expected['held_recall']:.0%} of abuse is held, and "
+            f"{expected['held_precision']:.0%} of what is held is abuse."
+        )
+
+
+def say_words(words: list[tuple[str, float]]) -> None:
+    say("\n".join(f"{word}\t{cosine:.3f}" for word, cosine in words))
+
+
 def counted(counts: dict[str, int]) -> str:
     return ", ".join(f"{name} {count:,}" for name, count in counts.items())
+
+
+def show_prediction(comment: str, answer: Prediction, categories: bool) -> None:
+    from rich.console import Console
+    from rich.text import Text
+
+    from classifier.spans import pieces
+
+    parts = pieces(comment, answer.spans or ())
+    line = Text.assemble(*((f"[{piece}]", "bold red") if is_span else piece for piece, is_span in parts))
+    Console(highlight=False, soft_wrap=True).print(line)
+    labels = answer.label if isinstance(answer.label, str) else ", ".join(answer.label) or "no label"
+    say(f"prediction: {labels}")
+    row = answer.as_row(categories)
+    for title in filter(row.__contains__, ("scores", "categories", "targets")):
+        say(f"{title}: {', '.join(f'{name} {score:.3f}' for name, score in row[title].items())}")
+    if answer.action:
+        say(f"action: {answer.action}")
+    for phrase, action in dict.fromkeys((match.phrase, match.action) for match in answer.rules or ()):
+        say(f"rule: {action} {phrase}")
+    if answer.masked is not None:
+        say(f"masked: {answer.masked}")
 
 
 def show_views(source: str, views: list[View]) -> None:

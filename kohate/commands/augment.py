@@ -12,16 +12,13 @@ import numpy as np
 import pyarrow as pa
 
 from augment.edits import Edit, splice
-from augment.views import ViewMaker
 from classifier.folder import model_folder
-from kohate.augmenter import CHUNK_ROWS, load_judge
 from kohate.config import Config, Options, recipe_file, resolve
 from kohate.data.inputs import one_table
 from kohate_core.batching import spans
 from kohate_core.corpus import Source, Table, add_columns, has_labels, read_labels, write_table
 from kohate_core.corpus.writing import output_format
 from kohate_core.encoders.hub import STARTER, locate, model_identity
-from kohate_core.encoders.tokens import check_tokenizer
 from kohate_core.errors import KohateError
 from kohate_core.labels import Labelled
 from kohate_core.runtime.progress import log, progress_bar
@@ -62,6 +59,10 @@ def augment(
         overwrite: replace `out` and `report`, unless they were edited since `augment` wrote them.
         options: `settings`, `recipe`, `seed` and the others that every command takes. See `Options`.
     """
+    # These load torch, which `kohate augment --help` should not wait for.
+    from kohate.augmenter import CHUNK_ROWS
+    from kohate_core.encoders.tokens import check_tokenizer
+
     flags = {"augment.views": views, "augment.rate": rate, "augment.protect": protect}
     config = resolve(options, flags, uses=("seed", "data", "augment"))
     out, report = Path(out), Path(report) if report else None
@@ -111,6 +112,9 @@ class _Job:
         model: str | Path,
         judge: str | Path | None,
     ) -> None:
+        from augment.views import ViewMaker
+        from kohate.augmenter import CHUNK_ROWS, load_judge
+
         self.table, self.labelled, self.config, self.parts = table, labelled, config, parts
         # Chunks are the same for any number of ranks, so the result is too.
         self.chunks = spans(len(table), CHUNK_ROWS) or [(0, 0)]

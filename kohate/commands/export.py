@@ -7,8 +7,6 @@ from typing import Any, Literal
 import numpy as np
 
 from classifier.decisions.policy import Policy
-from classifier.export.checkpoint import checkpoint_logits, write_checkpoint
-from classifier.export.writing import write_onnx
 from classifier.folder import SEEN, model_files
 from classifier.kinds import KINDS
 from classifier.manifest import MANIFEST, Manifest
@@ -56,6 +54,8 @@ def export(
     network = getattr(source.scorer, "network", source.scorer)
 
     def produce(space: Workspace) -> dict[str, Any]:
+        from classifier.export.checkpoint import checkpoint_logits, write_checkpoint
+
         folder = space.draft
         if format == "onnx":
             expected = source.probabilities(texts)
@@ -87,6 +87,8 @@ def export(
 
 def _write_graphs(source: Path, target: Path, int8: bool) -> None:
     """A graph for the model in `source`, and for each model nested in it, such as its teacher's prior."""
+    from classifier.export.writing import write_onnx
+
     files = [source / name for name in model_files(source)]
     for home in (file.parent for file in files if file.name == MANIFEST):
         manifest, folder = Manifest.load(home), target / home.relative_to(source)

@@ -8,7 +8,8 @@ from kohate_core.lazy import lazy_exports
 if TYPE_CHECKING:
     from kohate_core.corpus.cleaning import clean_texts, deduplicate
     from kohate_core.corpus.labelling import has_labels, read_labels
-    from kohate_core.corpus.reading import Source, read_table
+    from kohate_core.corpus.python_texts import Source
+    from kohate_core.corpus.reading import read_table
     from kohate_core.corpus.store import Table, Texts, add_columns
     from kohate_core.corpus.writing import write_table
 
@@ -27,7 +28,7 @@ __all__ = [
 ]
 
 _HOMES = {
-    "Source": ".reading",
+    "Source": ".python_texts",
     "Table": ".store",
     "Texts": ".store",
     "add_columns": ".store",

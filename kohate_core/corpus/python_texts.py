@@ -1,11 +1,20 @@
 """Texts that a Python caller hands over, held to the same limits as a file's."""
 
+import os
 import sys
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from kohate_core.corpus.limits import TEXT_CHARACTERS
 from kohate_core.errors import KohateError
+
+if TYPE_CHECKING:
+    import datasets
+    import pandas
+
+    from kohate_core.corpus.store import Table
+
+type Source = str | os.PathLike[str] | Iterable[str] | "Table" | "datasets.Dataset" | "pandas.DataFrame"
 
 
 def is_pandas(value: object) -> bool:

@@ -22,6 +22,7 @@ from kohate_core.corpus.columns import LABEL_NAMES, MissingColumnError, column_n
 from kohate_core.corpus.delimited import delimited_batches, plain_batches
 from kohate_core.corpus.files import INPUT_FORMATS, InputFile, extensions, format_of
 from kohate_core.corpus.jsonl import json_batches, jsonl_batches
+from kohate_core.corpus.python_texts import Source
 from kohate_core.corpus.settings import DataSettings, InputFormat
 from kohate_core.corpus.store import Table, scratch_file, spill
 from kohate_core.corpus.workbook import workbook_batches
@@ -29,10 +30,8 @@ from kohate_core.errors import KohateError
 from kohate_core.runtime.progress import log
 
 if TYPE_CHECKING:
-    import datasets
-    import pandas
+    pass
 
-type Source = str | os.PathLike[str] | Table | Iterable[str] | "datasets.Dataset" | "pandas.DataFrame"
 
 # One slash, because `Path` folds the two of `hf://` together.
 HUB_PREFIX = "hf:/"

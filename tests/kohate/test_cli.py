@@ -1,9 +1,13 @@
 import json
 import subprocess
 import sys
+from functools import wraps
+from inspect import signature
 
 import pytest
 
+import kohate
+from kohate.cli import commands
 from kohate.config import Config
 from kohate_core.settings import as_markdown
 from tests.support import (
@@ -23,9 +27,40 @@ from tests.support import (
 LOOSE = set_flags({"augment.min_probability": 0})
 
 
+def imported_by(*arguments):
+    code = "import atexit, sys, kohate.cli; atexit.register(lambda: print(*sys.modules)); kohate.cli.main()"
+    output = subprocess.check_output([sys.executable, "-c", code, *arguments], cwd=ROOT, encoding="utf-8")
+    return set(output.splitlines()[-1].split())
+
+
 def test_help_imports_nothing_heavy():
-    code = "import sys, kohate.cli; print({'torch', 'numpy', 'pydantic', 'pyarrow'} & sys.modules.keys())"
-    assert subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True).strip() == "set()"
+    assert not {"torch", "numpy", "pydantic", "pyarrow"} & imported_by("--help")
+
+
+def test_one_comment_needs_no_library_for_tables_or_training():
+    assert not {"torch", "pyarrow", "pandas", "scipy"} & imported_by("predict", "starter", "안녕하세요")
+
+
+@pytest.mark.parametrize("command", [each.__name__ for each in commands.TRAINING + commands.OTHERS])
+def test_every_parameter_of_a_python_function_is_on_the_command_line(cli, command):
+    code, shown, _ = cli(command, "--help")
+    keywords = [
+        f"--{name.replace('_', '-')}"
+        for name, parameter in signature(getattr(kohate, command)).parameters.items()
+        if parameter.kind is parameter.KEYWORD_ONLY
+    ]
+    assert code == 0 and set(keywords) <= set(shown.split())
+
+
+@pytest.mark.parametrize(("command", "resumes"), [("predict", False), ("mlm", True)])
+def test_ctrl_c_says_that_work_is_kept_only_where_it_is(tmp_path, monkeypatch, cli, command, resumes):
+    @wraps(getattr(kohate, command))
+    def interrupted(**given):
+        raise KeyboardInterrupt
+
+    monkeypatch.setitem(vars(kohate), command, interrupted)
+    code, _, error = cli(command, "starter", UNLABELED, "--out", tmp_path / "out.csv")
+    assert code == 130 and "Interrupted." in error and ("is kept" in error) == resumes
 
 
 def test_the_settings_page_is_current():
@@ -121,8 +156,6 @@ def test_evaluate_fails_on_a_gate_and_compares_two_models(tmp_path, trained, cli
 
 
 def test_calibrate_refits_thresholds_on_unseen_rows_only(tmp_path, trained, cli):
-    import kohate
-
     policy = kohate.calibrate(trained("linear"), LABELLED, tmp_path / "a")
     assert (
         policy["validation_rows"]

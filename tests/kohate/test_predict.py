@@ -103,7 +103,7 @@ def test_several_processes_give_the_rows_of_one(model, rules, tmp_path, monkeypa
     changed.policy = Policy(review_threshold=1e-9)
     texts = [f"{text} {number}" for number in range(40) for text in TEXTS]
     kohate.predict(changed, texts, tmp_path / "one.jsonl", rules=rules, mask=True)
-    monkeypatch.setattr("kohate.commands.predict.CHUNK_ROWS", 7)
+    monkeypatch.setattr("kohate.scoring.CHUNK_ROWS", 7)
     monkeypatch.setattr(parallel, "LEAST_SECONDS", 0)
     monkeypatch.setattr(parallel, "_processes", lambda model: 2)
     kohate.predict(changed, texts, tmp_path / "two.jsonl", rules=rules, mask=True)
