@@ -1,7 +1,7 @@
 """The one path from texts to decisions. The command line, Python and the server all take it."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -10,12 +10,10 @@ from classifier.decisions.abuse import is_abusive, no_clean_label
 from classifier.decisions.policy import ACTIONS, Answers
 from classifier.posts import is_blank
 from classifier.rules import RuleMatch, Rules
+from classifier.scorer import Model
 from classifier.spans import Span, masked, merged, spans_of_flagged
 from kohate_core.errors import KohateError
 from kohate_core.labels import LabelSpace
-
-if TYPE_CHECKING:
-    from classifier.model import Classifier
 
 
 @dataclass(frozen=True)
@@ -53,7 +51,7 @@ class Prediction:
 
 
 def column_names(
-    model: Classifier, explain: bool, mask: bool, rules: Rules | None, categories: bool = True
+    model: Model, explain: bool, mask: bool, rules: Rules | None, categories: bool = True
 ) -> list[str]:
     """The keys that `Prediction.as_row` gives with these options, for tables that may have no rows."""
     optional = {
@@ -67,7 +65,7 @@ def column_names(
     return ["prediction", "scores", *(name for name, is_present in optional.items() if is_present)]
 
 
-def answer(model: Classifier, texts: list[str], space: LabelSpace | None = None) -> Answers:
+def answer(model: Model, texts: list[str], space: LabelSpace | None = None) -> Answers:
     """The model's decisions as arrays, before any rule. `space` may name another harmless label."""
     space = space or model.space
     answers = model.policy.answers(model.outputs(texts), space)
@@ -83,7 +81,7 @@ def answer(model: Classifier, texts: list[str], space: LabelSpace | None = None)
     return answers
 
 
-def outputs_to_fit(model: Classifier, texts: list[str], space: LabelSpace) -> np.ndarray:
+def outputs_to_fit(model: Model, texts: list[str], space: LabelSpace) -> np.ndarray:
     """`Classifier.outputs` for `fit_policy`, with blank texts surely harmless, since `answer` allows them."""
     outputs = model.outputs(texts)
     if space.clean is not None:
@@ -94,7 +92,7 @@ def outputs_to_fit(model: Classifier, texts: list[str], space: LabelSpace) -> np
 
 
 def decide(
-    model: Classifier, texts: list[str], explain: bool, mask: bool, rules: Rules | None
+    model: Model, texts: list[str], explain: bool, mask: bool, rules: Rules | None
 ) -> list[Prediction]:
     """Hide the allowed phrases, score what is left, let the other rules raise the action, and explain."""
     space = model.space

@@ -9,20 +9,18 @@ import re
 from collections.abc import Generator, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain, pairwise
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from classifier.decisions.abuse import abuse_score, is_abusive
 from classifier.decisions.policy import Answers
 from classifier.posts import distinct_logits, length_penalty
+from classifier.scorer import Model
 from classifier.text.normalise import NORMALISERS
 from classifier.text.places import Word, in_sentences, words_of
 from classifier.text.words import lengths_of
 from kohate_core.runtime.gpu_faults import explaining_gpu_faults
-
-if TYPE_CHECKING:
-    from classifier.model import Classifier
 
 LONGEST_SENTENCE_WORDS = 20
 # This many of a post's worst sentences get every test. In the others each word is only scored alone, which
@@ -56,7 +54,7 @@ type _Search[Result] = Generator[list[str], _Verdicts, Result]
 
 
 @explaining_gpu_faults()
-def spans_of_flagged(model: Classifier, texts: Sequence[str]) -> list[list[Span]]:
+def spans_of_flagged(model: Model, texts: Sequence[str]) -> list[list[Span]]:
     """For each flagged text, the spans that made `model` flag it, strongest first. They never overlap."""
     found = _in_worst_sentences(model, texts)
     # A short comment is also read whole, so what is left of several sentences may be flagged together.
@@ -70,7 +68,7 @@ def spans_of_flagged(model: Classifier, texts: Sequence[str]) -> list[list[Span]
     return list(map(merged, found))
 
 
-def _in_worst_sentences(model: Classifier, texts: Sequence[str]) -> list[list[Span]]:
+def _in_worst_sentences(model: Model, texts: Sequence[str]) -> list[list[Span]]:
     normalise = NORMALISERS[model.manifest.normalisation]
     posts = [in_sentences(text, words_of(text, normalise), LONGEST_SENTENCE_WORDS) for text in texts]
     plains = [list(map(_joined, post)) for post in posts]
@@ -180,7 +178,7 @@ def _flagged_syllables(word: str) -> _Search[list[tuple[int, int]]]:
     return []
 
 
-def _run_together(model: Classifier, searches: list[_Search[list[Span]]]) -> list[list[Span]]:
+def _run_together(model: Model, searches: list[_Search[list[Span]]]) -> list[list[Span]]:
     """The result of each search. Each round scores what all the unfinished ones ask for."""
     results: list[list[Span]] = [[] for _ in searches]
     asked = {number: next(search) for number, search in enumerate(searches)}
@@ -195,7 +193,7 @@ def _run_together(model: Classifier, searches: list[_Search[list[Span]]]) -> lis
     return results
 
 
-def _judge(model: Classifier, groups: list[list[str]], penalties: list[float]) -> list[_Verdicts]:
+def _judge(model: Model, groups: list[list[str]], penalties: list[float]) -> list[_Verdicts]:
     """The verdicts on each group of normalised texts, which has its `length_penalty`."""
     space, sizes = model.space, list(map(len, groups))
     texts = [text[: model.scorer.window] for text in chain.from_iterable(groups)]
@@ -211,7 +209,7 @@ def _judge(model: Classifier, groups: list[list[str]], penalties: list[float]) -
     return list(map(_Verdicts, np.split(odds, ends), np.split(flagged, ends), strict=True))
 
 
-def _flagged(model: Classifier, answers: Answers) -> np.ndarray:
+def _flagged(model: Model, answers: Answers) -> np.ndarray:
     """Which rows get an abusive label, or an action other than `allow`."""
     return is_abusive(answers.chosen, model.space) | (answers.levels > 0)
 

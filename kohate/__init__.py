@@ -23,11 +23,11 @@ if TYPE_CHECKING:
     from kohate.commands.data import fetch as fetch
     from kohate.commands.data import inspect as inspect
     from kohate.commands.data import neighbours as neighbours
-    from kohate.commands.embed import embed as embed
     from kohate.commands.evaluate import evaluate as evaluate
     from kohate.commands.export import export as export
-    from kohate.commands.mlm import mlm as mlm
     from kohate.commands.predict import predict as predict
+    from kohate.commands.pretrain import embed as embed
+    from kohate.commands.pretrain import mlm as mlm
     from kohate.commands.run import demo as demo
     from kohate.commands.run import run as run
     from kohate.commands.serve import serve as serve
@@ -53,8 +53,7 @@ _NAMES = {
     "kohate.commands.serve": ["serve"],
     "kohate.commands.study": ["study"],
     "kohate.commands.suggest": ["suggest"],
-    "kohate.commands.embed": ["embed"],
-    "kohate.commands.mlm": ["mlm"],
+    "kohate.commands.pretrain": ["embed", "mlm"],
     "kohate.commands.train": ["train"],
     "kohate_core.errors": ["KohateError"],
 }

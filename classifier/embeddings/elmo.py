@@ -11,7 +11,7 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
 from classifier.embeddings.folder import ELMO_SHAPE, ELMO_WEIGHTS, damaged, read_description
-from classifier.embeddings.spelling import spelling_inputs
+from classifier.embeddings.subwords import spelling_inputs
 from classifier.networks.convolution import ConvolutionBlock
 from kohate_core.layered import Inputs, Stream, as_tensors
 from kohate_core.storage.atomic import write_json

@@ -1,15 +1,18 @@
-"""fastText's hashed character n-grams, for many words at once."""
+"""Words as their parts, with no torch: fastText's hashed character n-grams, and the jamo that ELMo reads."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
-from classifier.text.words import code_points, room_left
+from classifier.text.words import as_matrix, code_points, lengths_of, room_left
 from kohate_core.batching import Ragged
 from kohate_core.hangul import to_jamo
 
 FNV_OFFSET, FNV_PRIME = np.uint32(2166136261), np.uint32(16777619)
+LONGEST_SPELLING = 20
+UNKNOWN_LETTER = 1
 
 
 @dataclass(frozen=True)
@@ -54,3 +57,16 @@ def _fnv_of_prefixes(text: str, longest: int) -> np.ndarray:
             running *= factors[offset : offset + len(text)]
         hashes[:, offset] = running
     return hashes
+
+
+def spelling_inputs(alphabet: str, sentences: Sequence[Sequence[str]]) -> dict[str, np.ndarray]:
+    """Each distinct word is spelt once. `spelling_rows` points at it, and at row 0 for padding."""
+    letter_ids = {letter: row for row, letter in enumerate(alphabet, UNKNOWN_LETTER + 1)}
+    distinct = {"": 0}
+    rows = np.array([distinct.setdefault(word, len(distinct)) for word in chain(*sentences)], np.int64)
+    spellings = [f"<{to_jamo(word)}>"[:LONGEST_SPELLING] for word in distinct]
+    letters = np.array([letter_ids.get(letter, UNKNOWN_LETTER) for letter in "".join(spellings)])
+    return {
+        "spellings": as_matrix(letters, lengths_of(spellings)),
+        "spelling_rows": as_matrix(rows, lengths_of(sentences)),
+    }

@@ -12,6 +12,7 @@ from safetensors.numpy import load_file, save_file
 
 from classifier.embeddings.folder import VECTORS, damaged, read_description, write_description
 from classifier.embeddings.subwords import Subwords
+from classifier.embeddings.vector_files import read_vector_file
 from classifier.text.words import lengths_of, split_words
 from kohate_core.batching import Ragged, spans
 from kohate_core.errors import KohateError
@@ -35,9 +36,7 @@ class Vectors:
         """`path` is an `embed` folder, or a word2vec, GloVe or fastText file."""
         path = Path(path)
         if not path.is_dir():
-            from classifier.embeddings.outside import read_outside
-
-            return read_outside(path)
+            return Vectors.from_matrix(*read_vector_file(path))
         description = read_description(path)
         try:
             subwords = description["subwords"] and Subwords(**description["subwords"])

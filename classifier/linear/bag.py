@@ -1,17 +1,32 @@
-"""A network's linear path over hashed n-grams."""
+"""Sums over bags of table rows, and a network's linear path over hashed n-grams."""
 
 from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from classifier.linear.hashed import ngram_inputs
-from classifier.networks.bags import bag_sums
 from kohate_core.layered import Inputs, as_tensors
 
 # A comment's hundreds of n-grams share a vector of length 1, so each has a tiny gradient. This factor lets
 # the path learn as fast as the rest of the network.
 GAIN = 2.0
+
+
+def bag_sums(table: Tensor, rows: Tensor, sizes: Tensor, weights: Tensor | None = None) -> Tensor:
+    """`[bags, width]`, where the bags' `rows` lie end to end. An empty bag sums to zero."""
+    if not torch.compiler.is_exporting():
+        return functional.embedding_bag(
+            rows, table, sizes.cumsum(0) - sizes, mode="sum", per_sample_weights=weights
+        )
+    # ONNX has no such operator, and the exporter's stand-in loops over the bags.
+    values = functional.embedding(rows, table).float()
+    if weights is not None:
+        values = values * weights.unsqueeze(1)
+    starts = sizes.new_zeros(rows.shape[0] + 1).scatter_add(0, sizes.cumsum(0), torch.ones_like(sizes))
+    owners = starts.cumsum(0)[:-1].unsqueeze(1).expand_as(values)
+    return values.new_zeros(sizes.shape[0], table.shape[1]).scatter_add(0, owners, values)
 
 
 class NgramBag(nn.Module):

@@ -175,6 +175,13 @@ class _Job:
             from kohate.report.augmentation import write_augmentation_report
 
             result |= write_augmentation_report(
-                report, result, self.table, self.labelled, self.edits_of, self.config
+                report,
+                result,
+                self.table,
+                self.labelled,
+                self.edits_of,
+                self.config.augment.views,
+                self.config.seed,
+                self.config.report.hide_text,
             )
         return result

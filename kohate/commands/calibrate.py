@@ -15,8 +15,7 @@ from classifier.model import Classifier
 from classifier.prediction import outputs_to_fit
 from classifier.reference import starter_log_odds
 from kohate.config import Config, Options, recipe_settings, resolve
-from kohate.data.inputs import Sources, listed, one_table, raw_tables
-from kohate.data.sampling import is_labelled, sample_comments
+from kohate.data.inputs import Sources, is_labelled, listed, one_table, raw_tables, sample_comments
 from kohate_core.corpus import DataSettings, Source, Table, deduplicate, read_labels
 from kohate_core.errors import KohateError, nearest_hint
 from kohate_core.labels import Labelled, LabelSpace

@@ -5,8 +5,7 @@ from typing import Any, Unpack
 
 from classifier.model import Classifier
 from kohate.config import Config, Options, resolve
-from kohate.data.inputs import one_table
-from kohate.data.sampling import is_labelled
+from kohate.data.inputs import is_labelled, one_table
 from kohate_core.corpus import Source, Table, read_labels
 from kohate_core.errors import KohateError
 from kohate_core.runtime.progress import log

@@ -11,8 +11,7 @@ import pyarrow as pa
 from classifier.model import Classifier
 from classifier.review import doubtful_labels, most_useful, sampling_weights
 from kohate.config import Config, Options, resolve
-from kohate.data.inputs import Files, Sources, listed, texts_of
-from kohate.data.sampling import Sample, is_labelled, sample_comments
+from kohate.data.inputs import Files, Sample, Sources, is_labelled, listed, sample_comments, texts_of
 from kohate.data.worksheet import Place, worksheet
 from kohate_core.corpus import DataSettings, Source, Table, read_labels, write_table
 from kohate_core.corpus.cleaning import BLANK, fingerprint

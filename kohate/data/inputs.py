@@ -4,12 +4,16 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
 from kohate.data.tasks import TASKS, Part, open_source
-from kohate_core.corpus import DataSettings, Source, Table, Texts, clean_texts
+from kohate_core.batching import sample_rows
+from kohate_core.corpus import DataSettings, Source, Table, Texts, clean_texts, has_labels
 from kohate_core.errors import KohateError
+from kohate_core.labels import LabelSpace
 from kohate_core.runtime.progress import log
 
 Sources = Source | Sequence[Source] | None
@@ -123,3 +127,25 @@ class Files:
             tables = [self.train] * key[0] + self.unlabeled + self.background * key[1]
             self._cleaned[key] = clean_texts([texts_of(tables)], texts_of(self.held_out))
         return self._cleaned[key]
+
+
+class Sample(NamedTuple):
+    texts: list[str]
+    places: list[tuple[int, int]]
+    """Each text's table, and its row in that table."""
+
+
+def is_labelled(table: Table, settings: DataSettings, space: LabelSpace) -> bool:
+    """Whether a file is meant to have labels, so that failing to read them is an error."""
+    has_flag_columns = space.multi_label and not set(space.names).isdisjoint(table.columns)
+    return bool(settings.label_column) or has_flag_columns or has_labels(table, settings)
+
+
+def sample_comments(tables: Sequence[Table], labelled_rows: np.ndarray, most: int, seed: int) -> Sample:
+    """At most `most` comments of `tables`, leaving out the `labelled_rows` of the first."""
+    starts = np.cumsum([0, *map(len, tables)])
+    free = np.delete(np.arange(starts[-1]), labelled_rows)
+    drawn = free[sample_rows(len(free), most, seed)]
+    owners = np.searchsorted(starts, drawn, side="right") - 1
+    places = list(zip(owners.tolist(), (drawn - starts[owners]).tolist(), strict=True))
+    return Sample([tables[table].texts[row] for table, row in places], places)

@@ -9,10 +9,9 @@ import pyarrow as pa
 from classifier.model import Classifier
 from kohate.evaluation import figures
 from kohate.evaluation.checks import judge_gates, run_checks
-from kohate.evaluation.columns import label_column, prediction_columns
 from kohate.evaluation.comparison import against_earlier
-from kohate.evaluation.curves import plots
-from kohate.evaluation.files import plain, write_report
+from kohate.evaluation.figures import plots
+from kohate.evaluation.files import label_column, plain, prediction_columns, write_report
 from kohate.evaluation.groups import read_columns
 from kohate.evaluation.mistakes import worst_mistakes
 from kohate.evaluation.scored import Scored, answers_on, category_figures, in_model_order, label_order, score

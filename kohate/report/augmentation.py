@@ -9,7 +9,6 @@ import numpy as np
 from augment.edits import Edit, segments, splice
 from classifier.linear.baseline import LinearScorer
 from kohate.augmenter import CHUNK_ROWS
-from kohate.config import Config
 from kohate.report.pages import render_page
 from kohate_core.batching import sample_rows
 from kohate_core.corpus import Table
@@ -44,10 +43,12 @@ def write_augmentation_report(
     table: Table,
     labelled: Labelled | None,
     edits_of: Callable[[int], list[list[list[Edit]]]],
-    config: Config,
+    view_count: int,
+    seed: int,
+    hide_text: bool,
 ) -> dict[str, Any]:
     """Returns the figures that the page adds to `counts`. They come from a sample of the rows."""
-    rows = sample_rows(len(table), SAMPLED_ROWS, config.seed)
+    rows = sample_rows(len(table), SAMPLED_ROWS, seed)
     edits: dict[int, list[list[Edit]]] = {}
     for number in np.unique(rows // CHUNK_ROWS).tolist():
         chunk = edits_of(number)
@@ -59,18 +60,20 @@ def write_augmentation_report(
     figures: dict[str, Any] = {
         "sampled_rows": len(rows),
         "distinct_share": sum(len(set(views[row]) - {sources[row]}) for row in views)
-        / max(1, len(rows) * config.augment.views),
+        / max(1, len(rows) * view_count),
         "new_word_share": len(made - known) / max(1, len(made)),
-        "flips": _flips(labelled, views, config) if labelled else [],
+        "flips": _flips(labelled, views, view_count, seed) if labelled else [],
     }
-    shown = [] if config.report.hide_text else rows[sample_rows(len(rows), EXAMPLES, config.seed)].tolist()
+    shown = [] if hide_text else rows[sample_rows(len(rows), EXAMPLES, seed)].tolist()
     examples = [(row, [segments(sources[row], view) for view in edits[row][:3]]) for row in shown]
     page = render_page("augmentation.html", counts=counts, examples=examples, reasons=REASONS, **figures)
     write_text(path, page)
     return figures
 
 
-def _flips(labelled: Labelled, views: dict[int, list[str]], config: Config) -> list[dict[str, Any]]:
+def _flips(
+    labelled: Labelled, views: dict[int, list[str]], view_count: int, seed: int
+) -> list[dict[str, Any]]:
     """For each class, how often a view's predicted label differs from its source's.
 
     Each half of the rows is judged by a linear model trained on the other half.
@@ -79,7 +82,7 @@ def _flips(labelled: Labelled, views: dict[int, list[str]], config: Config) -> l
     flips, totals = np.zeros(len(space.names)), np.zeros(len(space.names))
     for half in (0, 1):
         others = (halves != half).nonzero()[0]
-        learnt = labelled.take(others[sample_rows(len(others), JUDGE_ROWS, config.seed)])
+        learnt = labelled.take(others[sample_rows(len(others), JUDGE_ROWS, seed)])
         judged = labelled.take(((halves == half) & np.isin(labelled.rows, list(views))).nonzero()[0])
         if len(space.names) < 2 or not learnt.targets.any(0).all() or not len(judged):
             return []
@@ -91,7 +94,7 @@ def _flips(labelled: Labelled, views: dict[int, list[str]], config: Config) -> l
         ]
         verdicts = space.decide(judge.logits(texts), 0.0).reshape(len(judged), -1, len(space.names))
         flips += (verdicts[:, 1:] != verdicts[:, :1]).any(2).sum(1) @ judged.targets
-        totals += config.augment.views * judged.targets.sum(0)
+        totals += view_count * judged.targets.sum(0)
     return [
         {"label": name, "views": int(total), "flipped": int(flipped)}
         for name, total, flipped in zip(space.names, totals, flips, strict=True)

@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from datetime import datetime
+from importlib.metadata import version
 from typing import Literal
 
 import uvicorn
@@ -12,7 +13,6 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 
-import kohate
 from kohate.server import openai_api, perspective_api
 from kohate.server.guards import (
     ANALYZE,
@@ -65,7 +65,7 @@ def create_app(service: Service, key: str = "") -> FastAPI:
 
     app = FastAPI(
         title="kohate",
-        version=kohate.__version__,
+        version=version("kohate"),
         lifespan=lifespan,
         # These pages load their scripts from the internet.
         docs_url=None,

@@ -123,3 +123,26 @@ class LayeredEncoder(Encoder):
         for layer in self.layers[start:stop]:
             states = self._layer(layer, states, layout, kept if layer is self.layers[-1] else None)
         return states
+
+
+class LibraryEncoder(Encoder):
+    """Runs through transformers' own forward pass, so TMix mixes it after its last layer."""
+
+    def run_padded(self, ids: Tensor, mask: Tensor) -> Tensor:
+        return self.model(input_ids=ids, attention_mask=mask.long())[0]
+
+
+class DistilBertEncoder(LibraryEncoder):
+    dropout_settings = ("dropout", "attention_dropout")
+
+    @property
+    def layers(self) -> nn.ModuleList:
+        return self.model.transformer.layer
+
+
+class DebertaEncoder(LibraryEncoder):
+    dropout_settings = ("hidden_dropout_prob", "attention_probs_dropout_prob")
+
+    @property
+    def layers(self) -> nn.ModuleList:
+        return self.model.encoder.layer

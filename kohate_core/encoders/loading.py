@@ -9,8 +9,7 @@ import torch
 from safetensors import SafetensorError
 
 from kohate_core.encoders.bert import BertEncoder, RobertaEncoder
-from kohate_core.encoders.encoder import Encoder
-from kohate_core.encoders.library import DebertaEncoder, DistilBertEncoder
+from kohate_core.encoders.encoder import DebertaEncoder, DistilBertEncoder, Encoder
 from kohate_core.encoders.modernbert import ModernBertEncoder
 from kohate_core.errors import KohateError
 

@@ -17,9 +17,9 @@ from classifier.embeddings.vectors import Vectors
 from classifier.linear.bag import GAIN, NgramBag
 from classifier.linear.hashed import inverse_frequencies
 from classifier.networks.textcnn.build import build_textcnn
+from classifier.networks.textcnn.embedders import SyllableReader
 from classifier.networks.textcnn.network import MaxNormLinear, TextCnn
 from classifier.networks.textcnn.settings import TextCnnSettings
-from classifier.networks.textcnn.syllable_reader import SyllableReader
 from kohate_core.errors import KohateError
 from kohate_core.hangul import to_jamo
 

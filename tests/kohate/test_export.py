@@ -72,7 +72,7 @@ def test_one_score_that_int8_moves_far_is_enough_to_refuse_it(tmp_path, trained,
 
 def test_an_export_that_disagrees_is_not_written(tmp_path, trained, monkeypatch):
     monkeypatch.setattr(
-        "classifier.export.graphs.LinearGraph.forward",
+        "classifier.export.writing.LinearGraph.forward",
         lambda self, inputs: inputs["values"].sum(1, True) * self.bias + inputs["columns"][:, :1],
     )
     with pytest.raises(KohateError, match="was not written"):

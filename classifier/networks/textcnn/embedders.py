@@ -1,5 +1,6 @@
-"""Pretrained embeddings as frozen modules. They give `[rows, words, width]`."""
+"""A TextCNN's input layers. Each gives `[rows, words or syllables, width]`."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -10,8 +11,10 @@ from torch.nn import functional
 from classifier.embeddings.elmo import Elmo, ElmoShape
 from classifier.embeddings.subwords import Subwords
 from classifier.embeddings.vectors import Vectors
-from classifier.networks.bags import bag_sums
-from kohate_core.layered import Inputs
+from classifier.linear.bag import bag_sums
+from classifier.networks.textcnn.reader import SyllableIds, WordIds
+from classifier.networks.textcnn.settings import TextCnnSettings
+from kohate_core.layered import Inputs, as_tensors
 
 # Word vectors are scaled so that their entries have this standard deviation.
 SPREAD = 0.5
@@ -83,3 +86,54 @@ def described_embedder(description: dict[str, Any]) -> Embedder:
         return ElmoEmbedder(Elmo(ElmoShape(**description["elmo"])))
     subwords = description["subwords"] and Subwords(**description["subwords"])
     return TableEmbedder(description["words"], description["width"], subwords)
+
+
+class WordReader(nn.Module):
+    """Text as word vectors, in each of Kim's four variants.
+
+    Tuning adds a trained offset to the frozen vector of each of `words`. That equals training the vectors
+    themselves, but the optimizer need not carry the whole table.
+    """
+
+    def __init__(self, settings: TextCnnSettings, words: list[str], pretrained: Embedder | None) -> None:
+        super().__init__()
+        self.variant, self.words, self.pretrained = settings.variant, words, pretrained
+        self.ids = WordIds(words, pretrained.describe() if pretrained else None)
+        width = pretrained.width if pretrained else settings.random_width
+        self.width = 2 * width if self.variant == "multichannel" else width
+        if self.variant != "static":
+            self.trained = nn.Embedding(len(words) + 2, width)
+            bound = 0.0 if pretrained else 0.25
+            nn.init.uniform_(self.trained.weight, -bound, bound)
+
+    def collate(self, texts: Sequence[str]) -> Inputs:
+        return as_tensors(self.ids.inputs(texts))
+
+    def forward(self, inputs: Inputs) -> Tensor:
+        if self.pretrained is None:
+            return self.trained(inputs["words"])
+        frozen = self.pretrained(inputs)
+        if self.variant == "static":
+            return frozen
+        tuned = frozen + self.trained(inputs["words"])
+        return torch.cat([frozen, tuned], dim=-1) if self.variant == "multichannel" else tuned
+
+
+class SyllableReader(nn.Module):
+    """Text as characters, which reads the same however it is split into words.
+
+    A syllable's vector is its own plus those of its three jamo, so a rare or misspelt one has some.
+    """
+
+    def __init__(self, characters: str, width: int) -> None:
+        super().__init__()
+        self.characters, self.width, self.ids = characters, width, SyllableIds(characters)
+        self.embedding = nn.Embedding(self.ids.size, width)
+        with torch.no_grad():
+            self.embedding.weight.mul_(0.1)
+
+    def collate(self, texts: Sequence[str]) -> Inputs:
+        return as_tensors(self.ids.inputs(texts))
+
+    def forward(self, inputs: Inputs) -> Tensor:
+        return self.embedding(inputs["syllables"]).sum(2)

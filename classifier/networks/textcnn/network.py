@@ -12,11 +12,9 @@ from torch.nn import functional
 from classifier.linear.bag import NgramBag
 from classifier.networks.base import Network
 from classifier.networks.convolution import ConvolutionBlock
-from classifier.networks.textcnn.embedders import Embedder, described_embedder
+from classifier.networks.textcnn.embedders import Embedder, SyllableReader, WordReader, described_embedder
 from classifier.networks.textcnn.reader import BATCH_CHARACTERS, DESCRIPTION, WINDOW
 from classifier.networks.textcnn.settings import TextCnnSettings
-from classifier.networks.textcnn.syllable_reader import SyllableReader
-from classifier.networks.textcnn.word_reader import WordReader
 from kohate_core.layered import Hidden, Inputs, Stream
 from kohate_core.storage.atomic import write_json
 

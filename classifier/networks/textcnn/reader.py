@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from classifier.embeddings.spelling import spelling_inputs
-from classifier.embeddings.subwords import Subwords
+from classifier.embeddings.subwords import Subwords, spelling_inputs
 from classifier.linear.hashed import ngram_inputs
 from classifier.text.words import as_matrix, code_points, lengths_of, split_words
 

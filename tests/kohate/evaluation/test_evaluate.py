@@ -10,8 +10,8 @@ import pytest
 
 import kohate
 from classifier.decisions.policy import Policy
-from kohate.evaluation.curves import precision_recall, reliability
 from kohate.evaluation.evaluate import check_report_inputs, evaluate_model
+from kohate.evaluation.figures import precision_recall, reliability
 from kohate.evaluation.settings import ReportSettings
 from kohate_core.corpus import DataSettings
 from kohate_core.errors import KohateError

@@ -4,17 +4,27 @@ import gzip
 import struct
 from io import BufferedIOBase
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from classifier.embeddings.vectors import Vectors
 from kohate_core.errors import KohateError
 
 FASTTEXT_MAGIC = (793712314).to_bytes(4, "little")
 PICKLE_MAGIC = b"\x80"
 
 
-def read_outside(path: Path) -> Vectors:
+class VectorFile(NamedTuple):
+    """The arguments of `Vectors.from_matrix`."""
+
+    words: list[str]
+    counts: np.ndarray
+    matrix: np.ndarray
+    shortest: int = 0
+    longest: int = 0
+
+
+def read_vector_file(path: Path) -> VectorFile:
     """The format is told from the content. A name that ends in `.gz` is unpacked."""
     if not path.is_file():
         raise KohateError(
@@ -30,7 +40,7 @@ def read_outside(path: Path) -> Vectors:
                 )
             file.seek(0)
             vectors = _read_fasttext(file) if start == FASTTEXT_MAGIC else _read_word2vec(file)
-        if not vectors.table.size or not np.isfinite(vectors.table).all():
+        if not vectors.matrix.size or not np.isfinite(vectors.matrix).all():
             raise ValueError("it holds no vectors, or values that are not finite")
     except (OSError, ValueError, EOFError, LookupError, MemoryError, struct.error) as error:
         raise KohateError(
@@ -40,7 +50,7 @@ def read_outside(path: Path) -> Vectors:
     return vectors
 
 
-def _read_word2vec(file: BufferedIOBase) -> Vectors:
+def _read_word2vec(file: BufferedIOBase) -> VectorFile:
     """A GloVe file is word2vec's text without the first line, which gives the shape."""
     first, second = file.readline(1 << 20), file.readline(1 << 20)
     header = first.split()
@@ -59,7 +69,7 @@ def _read_word2vec(file: BufferedIOBase) -> Vectors:
             raise ValueError(f"word {row} has {len(values)} values in place of {width}")
         vector[:] = values
     # These files list the commonest word first, and hold no counts.
-    return Vectors.from_matrix(words, np.arange(rows, 0, -1), table)
+    return VectorFile(words, np.arange(rows, 0, -1), table)
 
 
 def _is_text_row(line: bytes, width: int) -> bool:
@@ -69,7 +79,7 @@ def _is_text_row(line: bytes, width: int) -> bool:
         return False
 
 
-def _read_fasttext(file: BufferedIOBase) -> Vectors:
+def _read_fasttext(file: BufferedIOBase) -> VectorFile:
     """The library's own loader cannot unpack a file, and does not check for one that was cut short."""
     shortest, longest, size, labels, pruned = struct.unpack("<44x2i12xi4xi8xq", file.read(92))
     if labels or pruned > 0:
@@ -82,7 +92,7 @@ def _read_fasttext(file: BufferedIOBase) -> Vectors:
     matrix = np.empty((rows, width), "<f4")
     if file.readinto(matrix.data) < matrix.nbytes:
         raise EOFError("it is cut short")
-    return Vectors.from_matrix(words, np.array(counts), matrix, shortest, longest)
+    return VectorFile(words, np.array(counts), matrix, shortest, longest)
 
 
 def _read_word(file: BufferedIOBase, end: bytes) -> str:
