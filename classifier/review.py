@@ -10,7 +10,7 @@ from classifier.decisions.abuse import abuse_score, even_log_odds
 from classifier.decisions.fitting import fit_policy
 from classifier.decisions.policy import Policy
 from classifier.decisions.settings import DecisionSettings
-from classifier.linear.baseline import STRENGTH
+from classifier.linear.baseline import INVERSE_REGULARISATION
 from classifier.linear.regression import out_of_fold_logits
 from classifier.linear.tfidf import Tfidf
 from kohate_core.labels import Labelled, LabelSpace
@@ -89,7 +89,9 @@ def doubtful_labels(labelled: Labelled) -> tuple[np.ndarray, np.ndarray]:
     has_every_class = space.multi_label or (len(space.names) > 1 and targets.any(0).all())
     if len(labelled) < FEWEST_TO_CHECK or not has_every_class:
         return np.arange(0), targets[:0]
-    logits = out_of_fold_logits(Tfidf.fit(labelled.texts).transform(labelled.texts), labelled, STRENGTH)
+    logits = out_of_fold_logits(
+        Tfidf.fit(labelled.texts).transform(labelled.texts), labelled, INVERSE_REGULARISATION
+    )
     policy = fit_policy(logits, labelled, DecisionSettings())
     probabilities = policy.calibrate(logits, space)
     chosen = policy.choose(probabilities, space)

@@ -18,7 +18,7 @@ from classifier.decisions.policy import Answers
 from classifier.posts import distinct_logits, length_penalty
 from classifier.scorer import Model
 from classifier.text.normalise import NORMALISERS
-from classifier.text.places import Word, in_sentences, words_of
+from classifier.text.word_offsets import Word, in_sentences, words_of
 from classifier.text.words import lengths_of
 from kohate_core.runtime.gpu_faults import explaining_gpu_faults
 
@@ -110,12 +110,12 @@ def masked(text: str, found: Iterable[Span], star: str = "*") -> str:
 
 def _sentence_spans(words: list[Word], odds: float, is_detailed: bool) -> _Search[list[Span]]:
     alone = yield [word.plain for word in words]
-    strengths, marked = odds + alone.odds, alone.flagged
+    attributions, marked = odds + alone.odds, alone.flagged
     if is_detailed and len(words) > 1:
         # What a word adds in context ranks the spans better than its own score does.
         without = yield [_joined(words[:index] + words[index + 1 :]) for index in range(len(words))]
-        strengths += odds - without.odds
-        marked = yield from _carrying_words(words, alone, strengths)
+        attributions += odds - without.odds
+        marked = yield from _necessary_words(words, alone, attributions)
     # Where a Korean sentence is marked whole, a time or a tag's name beside it is left out.
     is_ascii = np.array([word.plain.isascii() for word in words])
     sentence = ~is_ascii | alone.flagged | (is_ascii.mean() > 0.5)
@@ -125,8 +125,8 @@ def _sentence_spans(words: list[Word], odds: float, is_detailed: bool) -> _Searc
         parts = [(0, word.stem_length if marked.any() else len(word.plain))]
         if is_detailed and marked[index] and alone.flagged[index] and _is_long(word):
             parts = (yield from _flagged_syllables(word.plain)) or parts
-        # A strength is the sum of up to three log odds.
-        spans += [Span(*word.in_source(*part), _sigmoid(strengths[index] / 3)) for part in parts]
+        # An attribution is the sum of up to three log odds.
+        spans += [Span(*word.in_source(*part), _sigmoid(attributions[index] / 3)) for part in parts]
     return spans
 
 
@@ -134,11 +134,11 @@ def _is_long(word: Word) -> bool:
     return word.stem_length >= LONG_WORD and not word.plain.isascii()
 
 
-def _carrying_words(words: list[Word], alone: _Verdicts, strengths: np.ndarray) -> _Search[np.ndarray]:
+def _necessary_words(words: list[Word], alone: _Verdicts, attributions: np.ndarray) -> _Search[np.ndarray]:
     """A few words without which the sentence passes, or none if there are no such words."""
     if alone.flagged.any():
         marked = alone.flagged & (alone.odds >= PLAIN_INSULT)
-        additions = [[index] for index in np.lexsort((-strengths, ~alone.flagged)) if not marked[index]]
+        additions = [[index] for index in np.lexsort((-attributions, ~alone.flagged)) if not marked[index]]
     else:
         # An insult may take two words, as 나가 죽어 does.
         marked = np.zeros(len(words), dtype=bool)

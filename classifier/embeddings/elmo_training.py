@@ -74,13 +74,13 @@ def train_elmo(
     objective, steps = BidirectionalLm(elmo, len(target_ids)), training.total_steps(len(lines))
     state = fit(objective, batches, steps, training, work=work, seed=seed, label="ELMo")
     if rank() == 0:
-        _out_of_context(elmo.cpu(), words).save(out)
+        _static_vectors(elmo.cpu(), words).save(out)
         elmo.save(out)
     return {"words": len(words), "steps": steps, "perplexity": math.exp(state.history[-1]["loss"])}
 
 
 @torch.no_grad()
-def _out_of_context(elmo: Elmo, words: list[str]) -> Vectors:
+def _static_vectors(elmo: Elmo, words: list[str]) -> Vectors:
     """The jamo encoder's vectors, which serve for neighbours and mean vectors."""
     batches = (elmo.collate([words[start:stop]]) for start, stop in spans(len(words), 2048))
     table = torch.cat([elmo.encode(batch["spellings"])[1:] for batch in batches]).numpy()

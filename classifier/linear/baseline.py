@@ -13,7 +13,7 @@ from classifier.linear.tfidf import CHUNK_ROWS, Tfidf
 from kohate_core.batching import spans
 from kohate_core.labels import Labelled
 
-STRENGTH = 3.0
+INVERSE_REGULARISATION = 3.0
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class LinearScorer:
     @classmethod
     def fit(cls, labelled: Labelled) -> Self:
         tfidf = Tfidf.fit(labelled.texts)
-        return cls(tfidf, fit_regression(tfidf.transform(labelled.texts), labelled, STRENGTH))
+        return cls(tfidf, fit_regression(tfidf.transform(labelled.texts), labelled, INVERSE_REGULARISATION))
 
     def logits(self, texts: Sequence[str]) -> np.ndarray:
         return self.tfidf.product(texts, self.regression.weight) + self.regression.bias

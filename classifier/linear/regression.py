@@ -18,8 +18,8 @@ class Regression(NamedTuple):
         return np.asarray(features @ self.weight + self.bias)
 
 
-def fit_regression(features: Any, labelled: Labelled, strength: float) -> Regression:
-    """Classes are weighted equally. `strength` is the inverse of the L2 penalty."""
+def fit_regression(features: Any, labelled: Labelled, inverse_regularisation: float) -> Regression:
+    """Classes are weighted equally. The penalty is L2."""
     from sklearn.linear_model import LogisticRegression
     from threadpoolctl import threadpool_limits
 
@@ -27,7 +27,7 @@ def fit_regression(features: Any, labelled: Labelled, strength: float) -> Regres
         if classes.min() == classes.max():
             return np.zeros((1, features.shape[1])), np.array([10.0 if classes[0] else -10.0])
         weights = dict(enumerate(1 / (len(shares) * shares)))
-        model = LogisticRegression(alpha=1 / strength, class_weight=weights, solver="newton-cg")
+        model = LogisticRegression(alpha=1 / inverse_regularisation, class_weight=weights, solver="newton-cg")
         model.fit(features, classes)
         return model.coef_, model.intercept_
 
@@ -51,9 +51,9 @@ def rarest_labels(labelled: Labelled) -> np.ndarray:
     return (labelled.targets / np.maximum(1, labelled.targets.sum(0))).argmax(1)
 
 
-def out_of_fold_logits(features: Any, labelled: Labelled, strength: float) -> np.ndarray:
+def out_of_fold_logits(features: Any, labelled: Labelled, inverse_regularisation: float) -> np.ndarray:
     """Each row's logits from a regression that did not see it, since a model repeats what it has learnt."""
-    # Dealt out class by class, so that every fold has its share of each.
+    # Stratified, so that every fold has its share of each.
     folds = np.empty(len(labelled), dtype=int)
     folds[rarest_labels(labelled).argsort(kind="stable")] = np.arange(len(labelled)) % FOLDS
     logits = np.zeros(labelled.targets.shape, dtype=np.float32)
@@ -61,6 +61,6 @@ def out_of_fold_logits(features: Any, labelled: Labelled, strength: float) -> np
         # The only row of a class stays in, or the regression would lack that class.
         needed = labelled.targets[:, ~labelled.targets[folds != fold].any(0)].any(1)
         learnt, judged = np.flatnonzero((folds != fold) | needed), np.flatnonzero(folds == fold)
-        regression = fit_regression(features[learnt], labelled.take(learnt), strength)
+        regression = fit_regression(features[learnt], labelled.take(learnt), inverse_regularisation)
         logits[judged] = regression.logits(features[judged])
     return logits

@@ -7,10 +7,10 @@ import re
 from collections.abc import Callable
 from typing import Literal
 
-from classifier.text.evidence import without_insertions, without_spacing, without_wrong_layout
-from classifier.text.first_rules import joined_freely
+from classifier.text.ambiguous import without_insertions, without_spacing, without_wrong_layout
 from classifier.text.letters import INITIALS, unstyled, with_syllables
 from classifier.text.markup import strip_markup
+from classifier.text.undisguise_1 import joined_freely
 from kohate_core.hangul import INVISIBLE, nfc
 
 __all__ = ["INITIALS", "NORMALISERS", "Normalisation", "strip_markup", "undisguise"]

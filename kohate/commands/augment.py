@@ -84,9 +84,9 @@ def augment(
         "report": report,
     }
 
-    def produce(space: Workspace) -> dict[str, Any]:
-        job = _Job(table, labelled, config, space.work, model, judge)
-        is_resumed = any(space.work.glob("*.json"))
+    def produce(workspace: Workspace) -> dict[str, Any]:
+        job = _Job(table, labelled, config, workspace.work, model, judge)
+        is_resumed = any(workspace.work.glob("*.json"))
         if is_resumed:
             log.info("Going on from the finished parts of %s.", out)
         page = output_file(report, "augment", overwrite or is_resumed, inputs) if report else nullcontext()
@@ -97,7 +97,7 @@ def augment(
                 for number in progress_bar(own, label="augment", unit=f"×{CHUNK_ROWS} rows"):
                     job.views_of(number)
             gather(None)
-            return on_first_rank(lambda: job.assemble(space.draft / out.name, page_draft))
+            return on_first_rank(lambda: job.assemble(workspace.draft / out.name, page_draft))
 
     return Stage("augment", identity, produce).write_file(out, overwrite, inputs)
 

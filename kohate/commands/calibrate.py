@@ -96,7 +96,7 @@ def calibrate(
         "raw comments": digest(raw),
     }
     inputs = [classifier.folder, source, *listed(unlabeled), options.get("recipe")]
-    stage = Stage("calibrate", identity, lambda space: on_first_rank(lambda: write(space.draft)))
+    stage = Stage("calibrate", identity, lambda workspace: on_first_rank(lambda: write(workspace.draft)))
     return stage.run(Path(out), overwrite, inputs)
 
 

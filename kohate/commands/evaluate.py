@@ -53,7 +53,9 @@ def evaluate(
         "must pass": must_pass and digest_path(must_pass),
     }
     inputs = [source, must_pass, options.get("recipe"), *(each.folder for each in models.values())]
-    return Stage("evaluate", identity, lambda space: report(space.draft)).run(Path(out), overwrite, inputs)
+    return Stage("evaluate", identity, lambda workspace: report(workspace.draft)).run(
+        Path(out), overwrite, inputs
+    )
 
 
 def _name(model: str | Path | Classifier, unnamed: str) -> str:

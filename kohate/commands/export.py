@@ -53,10 +53,10 @@ def export(
         raise KohateError(f"{table.name} has no comments to check the export on.")
     network = getattr(source.scorer, "network", source.scorer)
 
-    def produce(space: Workspace) -> dict[str, Any]:
+    def produce(workspace: Workspace) -> dict[str, Any]:
         from classifier.export.checkpoint import checkpoint_logits, write_checkpoint
 
-        folder = space.draft
+        folder = workspace.draft
         if format == "onnx":
             expected = source.probabilities(texts)
             _write_graphs(source.folder, folder, int8)

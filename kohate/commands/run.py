@@ -86,13 +86,13 @@ def run(
         check_run(splits, config),
     )
 
-    def produce(space: Workspace) -> dict[str, Any]:
+    def produce(workspace: Workspace) -> dict[str, Any]:
         log.info(Plan.of(splits, config).describe(splits, config))
         stages = Stages(lambda stage: folder / stage.name)
         trained = stages.run(classifier_stage(splits, pretrain(splits, config, stages), config))
         baseline = stages.run(baseline_stage(splits, config)) if len(splits.train) else None
         return on_first_rank(
-            lambda: _publish(trained, baseline, folder, report, splits, stages, config, space.draft)
+            lambda: _publish(trained, baseline, folder, report, splits, stages, config, workspace.draft)
         )
 
     identity = config.of(*(name for name in Config.model_fields if name != "data")) | splits.identity

@@ -70,7 +70,7 @@ def study(
     for cell in {(cell.task, cell.method): cell for cell in cells}.values():
         leaked[cell.task] |= _leaked_test_rows(cell, files[cell.task])
 
-    def produce(space: Workspace) -> dict[str, Any]:
+    def produce(workspace: Workspace) -> dict[str, Any]:
         runs = []
         for number, cell in enumerate(cells, 1):
             log.info(
@@ -86,7 +86,7 @@ def study(
                     raise
                 log.error("The run failed: %s", error, exc_info=not isinstance(error, KohateError))
                 runs.append(Run(cell, {"error": str(error) or type(error).__name__}))
-        return on_first_rank(lambda: _publish(space.draft, plan, runs))
+        return on_first_rank(lambda: _publish(workspace.draft, plan, runs))
 
     models = [
         name

@@ -90,8 +90,8 @@ def train(
         vectors_stage(splits.corpus, config) if Plan.of(splits, planned).vectors and not vectors else None
     )
 
-    def produce(space: Workspace) -> dict[str, Any]:
-        stages = Stages(lambda stage: space.work / stage.name)
+    def produce(workspace: Workspace) -> dict[str, Any]:
+        stages = Stages(lambda stage: workspace.work / stage.name)
         pretrained = replace(given, vectors=stages.run(learning)) if learning else given
         return classifier_stage(splits, pretrained, config, bool(teacher)).produce(space)
 

@@ -38,7 +38,7 @@ class _CancellableScorer(threading.local):
         return self._scorer.logits(texts)
 
 
-def _tried_model(source: Path) -> Classifier:
+def _load_and_try(source: Path) -> Classifier:
     """`source` is a model's folder or pickle. The trial also spares the first client a slow first pass."""
     model = Classifier.load(source) if source.is_dir() else pickle.loads(source.read_bytes())
     if not np.isfinite(model.probabilities(TRIAL)).all():
@@ -74,7 +74,7 @@ def main() -> None:
             send((batch.queue, Failure(f"The model failed with {type(error).__name__}:\n{frames}")))
 
     try:
-        model = _tried_model(Path(sys.argv[1]))
+        model = _load_and_try(Path(sys.argv[1]))
     except Exception as error:
         send(Failure(str(error) if isinstance(error, KohateError) else repr(error)))
         return

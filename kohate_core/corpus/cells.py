@@ -46,8 +46,8 @@ def column_digest(column: pa.ChunkedArray) -> str:
     return xxhash.xxh3_128_hexdigest(content.digest() + lengths.digest())
 
 
-def guard(cell: str) -> str:
-    """Add the apostrophe that stops a spreadsheet from running a CSV cell as a formula. `unguard` undoes it.
+def escape_formula(cell: str) -> str:
+    """Add the apostrophe that stops a spreadsheet from running a CSV cell as a formula. `unescape_formula` undoes it.
 
     A text that already starts with apostrophes gets one more, so that reading can always take one off.
     The exception is a quotation or a face such as `'-'`, which other programs' files hold too. It passes
@@ -61,7 +61,7 @@ def guard(cell: str) -> str:
     return f"'{cell}"
 
 
-def unguard(cell: str) -> str:
+def unescape_formula(cell: str) -> str:
     if not cell.startswith("'") or not (match := _RISKY.match(cell)):
         return cell
     marks, body = match.groups()

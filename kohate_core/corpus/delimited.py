@@ -10,7 +10,7 @@ from itertools import islice
 import pyarrow as pa
 
 from kohate_core.corpus import limits
-from kohate_core.corpus.cells import unguard
+from kohate_core.corpus.cells import unescape_formula
 from kohate_core.corpus.columns import NO_HEADER, find_text_column, known_names
 from kohate_core.corpus.files import InputFile
 from kohate_core.corpus.grid import HEAD_ROWS, Row, find_header, grid_batches, header_rank
@@ -94,7 +94,7 @@ def _batches(file: InputFile, delimiter: str, header: Row) -> Iterator[pa.Table]
     splitter = Splitter(file, delimiter, len(header.cells), padded)
     rows = splitter.rows(file.lines(), splitter.file_is_quoted())
     if file.has_utf8_mark:
-        rows = (Row(line, list(map(unguard, cells))) for line, cells in rows)
+        rows = (Row(line, list(map(unescape_formula, cells))) for line, cells in rows)
     if delimiter == "|" and header.line == 0:
         # Such lists are written by hand or by a script that quotes nothing, and only a comment holds a bar.
         place = header.cells.index(find_text_column(header.cells, file.settings, file.name))

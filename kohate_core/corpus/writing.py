@@ -12,7 +12,7 @@ from typing import BinaryIO, cast
 
 import pyarrow as pa
 
-from kohate_core.corpus.cells import column_text, guard, json_bytes
+from kohate_core.corpus.cells import column_text, escape_formula, json_bytes
 from kohate_core.corpus.files import FORMATS, extensions, format_of
 from kohate_core.corpus.settings import DataSettings, Format
 from kohate_core.corpus.store import BATCH_ROWS
@@ -60,11 +60,11 @@ def _write_delimited(stream: BinaryIO, batches: Iterable[pa.Table], delimiter: s
         text = io.StringIO(newline="")
         writer = csv.writer(text, delimiter=delimiter)
         if index == 0:
-            writer.writerow(map(guard, batch.column_names))
+            writer.writerow(map(escape_formula, batch.column_names))
         columns = [
             column_text(column).to_pylist()
             if pa.types.is_floating(column.type)
-            else map(guard, column_text(column).to_pylist())
+            else map(escape_formula, column_text(column).to_pylist())
             for column in batch.columns
         ]
         for row in zip(*columns, strict=True):

@@ -53,13 +53,13 @@ class BertEncoder(LayeredEncoder):
 
     def _attend(self, attention: Any, states: Tensor, layout: Padded) -> Tensor:
         projected = (
-            layout.spread(project(states)) for project in (attention.query, attention.key, attention.value)
+            layout.scatter(project(states)) for project in (attention.query, attention.key, attention.value)
         )
         query, key, value = (
             each.unflatten(-1, (self.config.num_attention_heads, -1)).transpose(1, 2) for each in projected
         )
         rate = attention.dropout.p if self.training else 0.0
-        return layout.collect(attend(query, key, value, layout, rate))
+        return layout.gather(attend(query, key, value, layout, rate))
 
 
 class RobertaEncoder(BertEncoder):

@@ -1,7 +1,7 @@
 """A BERT-like encoder's layers in 8-bit integers, run by ONNX Runtime, which has kernels for every CPU.
 
 A few channels of a trained encoder are far larger than the rest, and would take all 256 levels. So each
-channel shares its spread with the weights that read it (Xiao et al., SmoothQuant, 2023). Each token is then
+channel shares its range with the weights that read it (Xiao et al., SmoothQuant, 2023). Each token is then
 rounded on a scale of its own, so that a comment's result does not depend on the others in its batch.
 """
 
@@ -56,9 +56,9 @@ class Graph:
 
         `states` is `[tokens, width]`, and `typical` is a sample of it.
         """
-        spread = (typical.var(0) / (torch.cat(weights).square().mean(0) + 1e-12)) ** 0.25
-        spread = spread.clamp_min(spread.median() / 2 + 1e-6)
-        smooth = self.op("Mul", states, 1 / spread)
+        smoothing = (typical.var(0) / (torch.cat(weights).square().mean(0) + 1e-12)) ** 0.25
+        smoothing = smoothing.clamp_min(smoothing.median() / 2 + 1e-6)
+        smooth = self.op("Mul", states, 1 / smoothing)
         reach = self.op("ReduceMax", self.op("Abs", smooth), np.array([1]))
         step = self.op("Add", self.op("Div", reach, np.float32(LEVELS)), np.float32(1e-9))
         steps = self.op("Reshape", step, np.array([-1]))
@@ -66,7 +66,7 @@ class Graph:
             "QuantizeLinear", smooth, steps, self.op("Expand", ZERO, self.op("Shape", steps)), axis=0
         )
         outputs = []
-        for weight in (weight * spread for weight in weights):
+        for weight in (weight * smoothing for weight in weights):
             top = LEVELS if self.portable else weight_levels()
             scale = weight.abs().amax(1, keepdim=True).clamp_min(1e-12) / top
             rounded = (weight / scale).round()
@@ -76,7 +76,7 @@ class Graph:
             factors = stored.T, np.float32(1), scale[:, 0], *zero_points
             product = self.op("com.microsoft.MatMulIntegerToFloat", levels, *factors)
             # Rounding the weights shifts the typical output, and the correction shifts it back.
-            correction = (weight - rounded * scale) @ (typical.mean(0) / spread)
+            correction = (weight - rounded * scale) @ (typical.mean(0) / smoothing)
             outputs.append((self.op("Mul", product, step), correction))
         return outputs
 

@@ -35,7 +35,7 @@ class ModernBertEncoder(LayeredEncoder):
         return self.model.final_norm(states) if layer is self.layers[-1] else states
 
     def _attend(self, layer: Any, states: Tensor, layout: Padded) -> Tensor:
-        projected = layer.attn.Wqkv(layout.spread(states))
+        projected = layer.attn.Wqkv(layout.scatter(states))
         query, key, value = projected.unflatten(-1, (3, self.config.num_attention_heads, -1)).unbind(-3)
         # Rotations and windows depend only on the distance between two tokens. So a comment that shares
         # a row with others needs no positions of its own.
@@ -50,4 +50,4 @@ class ModernBertEncoder(LayeredEncoder):
                 layout.allowed & ((places[:, None] - places).abs() <= self.config.sliding_window)
             )
         query, key, value = (each.transpose(1, 2) for each in (query, key, value))
-        return layout.collect(attend(query, key, value, visible, 0.0))
+        return layout.gather(attend(query, key, value, visible, 0.0))

@@ -38,10 +38,10 @@ class Padded:
     def bias(self) -> Tensor:
         return torch.where(self.allowed, 0.0, -torch.inf)
 
-    def spread(self, states: Tensor) -> Tensor:
+    def scatter(self, states: Tensor) -> Tensor:
         return states
 
-    def collect(self, rows: Tensor) -> Tensor:
+    def gather(self, rows: Tensor) -> Tensor:
         return rows
 
 
@@ -82,8 +82,8 @@ class Packing(Padded):
         padded = states.new_zeros(self.mask.numel(), states.shape[-1])
         return padded.index_copy_(0, self.places, states).view(*self.mask.shape, -1)
 
-    def spread(self, states: Tensor) -> Tensor:
+    def scatter(self, states: Tensor) -> Tensor:
         return states.index_select(0, self.tokens).unflatten(0, (len(self.allowed), -1))
 
-    def collect(self, rows: Tensor) -> Tensor:
+    def gather(self, rows: Tensor) -> Tensor:
         return rows.flatten(0, 1).index_select(0, self.slots)

@@ -57,7 +57,7 @@ def save_checkpoint(
                     {k: v.detach().contiguous() for k, v in tensors.items()}, draft / f"{name}.safetensors"
                 )
 
-    def seal() -> None:
+    def finish() -> None:
         record = {"format_version": FORMAT_VERSION, "digest": digest_path(draft), "state": asdict(state)}
         write_json(draft / ".state.json", record)
         target = work / f"step-{state.step:09d}"
@@ -69,7 +69,7 @@ def save_checkpoint(
     on_first_rank(write_weights)
     save_optimizer(draft)
     gather(None)
-    on_first_rank(seal)
+    on_first_rank(finish)
 
 
 def latest_checkpoint(work: Path) -> Checkpoint | None:

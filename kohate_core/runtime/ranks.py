@@ -13,7 +13,7 @@ from kohate_core.errors import KohateError
 T = TypeVar("T")
 
 # Ranks wait while the first one trains vectors or writes a report.
-PATIENCE = timedelta(hours=6)
+COLLECTIVE_TIMEOUT = timedelta(hours=6)
 SETTLING_SECONDS = 1.0
 
 
@@ -37,7 +37,7 @@ def new_accelerator(**options: Any) -> Any:
         # Left to itself, accelerate would take Apple's `mps`, while `hardware.device` says CPU.
         cpu=on_cpu and not deepspeed,
         kwargs_handlers=[
-            InitProcessGroupKwargs(backend=backend, timeout=PATIENCE),
+            InitProcessGroupKwargs(backend=backend, timeout=COLLECTIVE_TIMEOUT),
             # Buffers are frozen tables, the same on every rank.
             DistributedDataParallelKwargs(broadcast_buffers=False),
         ],

@@ -29,7 +29,7 @@ MANIFESTS = (MANIFEST, "config.json", "metrics.json")
 COMMANDS = {"vectors": "embed"} | dict.fromkeys(["linear", "textcnn", "plm", "teacher"], "train")
 
 
-class Survey(NamedTuple):
+class FileStatus(NamedTuple):
     """The files of a record, sorted by what has become of them."""
 
     intact: list[str]
@@ -76,8 +76,8 @@ class OutputFolder:
     def record(self) -> Record | None:
         return Record.read(self.finished)
 
-    def survey(self) -> Survey:
-        found, record = Survey([], [], []), self.record() or Record()
+    def status(self) -> FileStatus:
+        found, record = FileStatus([], [], []), self.record() or Record()
         for name in filter(record.digests.__contains__, record.files):
             if self._obstacle(name) is None:
                 found.missing.append(name)
@@ -98,7 +98,7 @@ class OutputFolder:
             self.refuse_other_command(record)
         if keep_changes:
             return
-        if changed := self.survey().changed:
+        if changed := self.status().changed:
             raise KohateError(
                 f"Changed since kohate wrote it: {self.paths(changed)}. "
                 "A new result would replace that, so move or delete it, or choose another --out."
@@ -106,7 +106,7 @@ class OutputFolder:
         if names := self._model_files():
             previous = self._previous()
             previous.check()
-            previous._refuse_obstacles(names, previous.survey().intact)
+            previous._refuse_obstacles(names, previous.status().intact)
 
     def _check_place(self, names: list[str]) -> None:
         if self.path.exists() and not self.path.is_dir():
@@ -146,7 +146,7 @@ class OutputFolder:
     def publish(self, keep_changes: bool = False) -> None:
         """Replace the last result with the draft. With `keep_changes`, edited files stay as they are."""
         # Training may have taken hours, so the folder is looked at anew.
-        new, found = Record.read(self.drafted) or Record(), self.survey()
+        new, found = Record.read(self.drafted) or Record(), self.status()
         kept = found.changed if keep_changes else []
         names = [name for name in new.files if name not in kept]
         self._check_place(new.files)
@@ -165,7 +165,7 @@ class OutputFolder:
         old, new = self.record() or Record(), Record.read(self.publishing) or Record()
         waiting = [name for name in new.files if (self.draft / name).exists()]
         done = set(new.files).difference(waiting)
-        outgoing = [name for name in self.survey().intact if name not in done]
+        outgoing = [name for name in self.status().intact if name not in done]
         unverified = [name for name in self._unverified(waiting) if name not in done]
         self._refuse_obstacles(waiting, outgoing + unverified)
         # Where one file differs, as with new thresholds, its rename replaces the whole result at once.

@@ -85,7 +85,7 @@ class Stage:
     def _begin(self, output: OutputFolder, overwrite: bool) -> dict[str, Any] | None:
         """The result, if there is nothing to produce."""
         finished = output.record()
-        found = output.survey() if self._is_current(finished) else None
+        found = output.status() if self._is_current(finished) else None
         if finished and found and not found.missing:
             output.warn_of_changes(found.changed)
             log.info("%s is up to date.", output.path)

@@ -31,11 +31,11 @@ def test_packing_loses_nothing_and_keeps_comments_apart(lengths):
     packed = packing.pack(owners)
     assert torch.equal(packing.unpack(packed), owners)
     assert len(packed) == sum(lengths)
-    rows = packing.spread(packed)
-    assert torch.equal(packing.collect(rows), packed)
-    for owner, sees in zip(packed[:, 0], packing.collect(packing.allowed[:, 0]), strict=True):
+    rows = packing.scatter(packed)
+    assert torch.equal(packing.gather(rows), packed)
+    for owner, sees in zip(packed[:, 0], packing.gather(packing.allowed[:, 0]), strict=True):
         assert sees.sum() == lengths[owner - 1]
-    assert not (packing.collect(packing.allowed[:, 0] & (rows != rows.mT))).any()
+    assert not (packing.gather(packing.allowed[:, 0] & (rows != rows.mT))).any()
     assert rows.numel() < 2 * sum(lengths) + max(lengths)
 
 

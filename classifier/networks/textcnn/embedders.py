@@ -17,7 +17,7 @@ from classifier.networks.textcnn.settings import TextCnnSettings
 from kohate_core.layered import Inputs, as_tensors
 
 # Word vectors are scaled so that their entries have this standard deviation.
-SPREAD = 0.5
+VECTOR_STD = 0.5
 
 
 class TableEmbedder(nn.Module):
@@ -57,7 +57,9 @@ class TableEmbedder(nn.Module):
             means = bag_sums(self.ngram_table, inputs["subword_rows"], inputs["subword_sizes"], shares)
             found = found + functional.embedding(inputs["subword_bags"], means.float())
         has_vector = found.abs().amax(-1, keepdim=True) > 0
-        return functional.normalize(found - self.centre, dim=-1) * (has_vector * (SPREAD * self.width**0.5))
+        return functional.normalize(found - self.centre, dim=-1) * (
+            has_vector * (VECTOR_STD * self.width**0.5)
+        )
 
 
 class ElmoEmbedder(nn.Module):
@@ -67,7 +69,7 @@ class ElmoEmbedder(nn.Module):
         super().__init__()
         self.elmo, self.width = elmo.requires_grad_(False), 2 * elmo.shape.width
         self.layer_logits = nn.Parameter(torch.zeros(elmo.shape.layers + 1))
-        self.scale = nn.Parameter(torch.tensor([SPREAD]))
+        self.scale = nn.Parameter(torch.tensor([VECTOR_STD]))
 
     def describe(self) -> dict[str, Any]:
         return {"elmo": asdict(self.elmo.shape)}

@@ -18,7 +18,7 @@ from classifier.networks.textcnn.settings import TextCnnSettings
 from kohate_core.layered import Hidden, Inputs, Stream
 from kohate_core.storage.atomic import write_json
 
-MEAN_SPREAD = 0.5
+MEAN_VECTOR_STD = 0.5
 NGRAM_SHARE = 0.3
 
 
@@ -124,7 +124,7 @@ class TextCnn(Network):
         pooled = [self.word_filters(streams[0])]
         if self.settings.mean_path:
             direction = functional.normalize(streams[0].mean(), dim=1, eps=1e-3)
-            pooled.append(direction * (MEAN_SPREAD * self.words.width**0.5))
+            pooled.append(direction * (MEAN_VECTOR_STD * self.words.width**0.5))
         if self.syllables:
             pooled.append(self.syllable_filters(streams[1]))
         return torch.cat([part.to(self.output.weight.dtype) for part in pooled], dim=1)

@@ -87,7 +87,7 @@ def test_the_command_logs_no_secret_and_stops_in_spite_of_a_stalled_client(model
 def test_serving_imports_nothing_of_training():
     program = (
         "import sys, kohate.server.app, kohate.server.worker as worker, classifier.folder as folder\n"
-        "worker._tried_model(folder.model_folder('starter'))\n"
+        "worker._load_and_try(folder.model_folder('starter'))\n"
         "print({'torch', 'transformers', 'datasets', 'sklearn'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "set()"
