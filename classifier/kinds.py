@@ -56,4 +56,6 @@ def load_scorer(manifest: Manifest, folder: Path, precision: Precision) -> Score
     if not manifest.teacher_share:
         return scorer
     home = folder / TEACHER_FOLDER
-    return Blend(scorer, load_scorer(Manifest.load(home), home, precision), manifest.teacher_share)
+    teacher = load_scorer(own := Manifest.load(home), home, precision)
+    # The teacher's labels are those that the band was set with, whatever `calibrate` has since called harmless.
+    return Blend(scorer, teacher, manifest.teacher_share, own.space, manifest.network_band)

@@ -33,6 +33,8 @@ class Manifest(BaseModel):
     """Further scores that follow the labels' logits, which are the categories and targets."""
     teacher_share: float = 0.0
     """The share of the logits that comes from the model in the folder `teacher`."""
+    network_band: tuple[float, float] | None = None
+    """The teacher's abuse scores between which the network is run too. None runs it on every text."""
     record: dict[str, Any] = {}
     """How the model was trained: a description, the learning curves and the counts of rows."""
 

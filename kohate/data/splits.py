@@ -30,6 +30,8 @@ FEWEST_TO_SPLIT = 4
 # the masked LM and the vectors, which can then be used again when more labels come.
 SMALL_TRAINING_FILE = 5000
 TRAFFIC_ROWS = 5000
+# Training reads this much of a text. One long post would otherwise set the size of its whole batch.
+TRAINED_CHARACTERS = 1000
 
 
 def digest_labelled(labelled: Labelled) -> str:
@@ -69,6 +71,10 @@ class Splits:
             "unlabeled rows": digest(self.pool),
             "traffic": digest(self.traffic),
         }
+
+    def read(self, text: str) -> str:
+        """What training reads of a text."""
+        return self.normalise(text)[:TRAINED_CHARACTERS]
 
     def normalised(self, texts: Iterable[str]) -> list[str]:
         return list(map(self.normalise, texts))

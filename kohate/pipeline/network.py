@@ -126,11 +126,11 @@ class Trainer:
             network.freeze(settings)
         start_from_probe(network, texts, targets, exclusive_outputs(self.space))
 
-    def distil(self, pool: Examples) -> None:
+    def distil(self, pool: Examples, name: str = "distillation") -> None:
         """Learn soft targets. Each view takes its source's."""
         size = round(self.settings.batch_size * (1 + self.config.mixtext.unlabeled_ratio))
         steps = math.ceil(self.config.mixtext.epochs / 2 * len(pool.texts) / size)
-        self._fit("distillation", Supervised, pool, steps, batch_size=size)
+        self._fit(name, Supervised, pool, steps, batch_size=size)
 
     def fine_tune(self, labelled: Examples, shares: np.ndarray | None, mix: bool = False) -> None:
         steps = self.settings.total_steps(len(labelled.texts))

@@ -13,7 +13,7 @@ from classifier.embeddings.folder import ELMO_WEIGHTS
 from classifier.embeddings.vectors import Vectors
 from classifier.hardening import contrast_sentences, disguised, is_korean, with_identity_sentences
 from classifier.kinds import KINDS
-from classifier.linear.baseline import STRENGTH, LinearScorer
+from classifier.linear.baseline import INVERSE_REGULARISATION, LinearScorer
 from classifier.linear.regression import out_of_fold_logits
 from classifier.teacher.fitting import blank_teacher, fit_to_labels, fit_to_targets, with_site_words
 from classifier.teacher.model import Teacher
@@ -34,8 +34,6 @@ from kohate_core.storage.stage import Stage, Workspace, digest, digest_path
 if TYPE_CHECKING:
     from kohate.pipeline.network import Trainer
 
-# Training reads this much of a text. One long post would otherwise set the size of its whole batch.
-TRAINED_CHARACTERS = 1000
 # The bundled contrast sentences join the pool, as this share of its raw comments.
 CONTRAST_SHARE = 0.15
 
@@ -84,22 +82,10 @@ def train(
 ) -> Trained:
     """Train the teacher and the network. With `distil_only`, the pool keeps the starting model's answers."""
     settings, space, method = config.train, splits.train.space, Plan.of(splits, config).method
-    exclusive = exclusive_outputs(space)
-
-    def read(text: str) -> str:
-        return splits.normalise(text)[:TRAINED_CHARACTERS]
-
-    # What the starting model says of each comment is the first thing that the new one learns.
     start, notes = usable_start(splits, config)
-    own = splits.train.rewritten(read)
-    labelled = with_identity_sentences(own, config.seed) if settings.hardening else own
-    pool = list(map(read, splits.pool))
-    if start and settings.hardening and space.clean is not None and is_korean(pool):
-        sentences = contrast_sentences(round(CONTRAST_SHARE * len(pool)), config.seed)
-        pool += map(read, filter(splits.is_usable, sentences))
-    texts = labelled.texts + pool
+    labelled, pool = _training_rows(splits, config, with_contrast=start is not None)
+    texts, labels = labelled.texts + pool, len(space.names)
     soft = on_first_rank(lambda: start.targets(texts)) if start else np.empty((len(texts), 0), np.float32)
-    outputs = soft.shape[1] or len(space.names)
 
     def fit_teacher(embeddings: np.ndarray | None) -> tuple[Teacher, np.ndarray]:
         return on_first_rank(lambda: _teacher(start, soft, labelled, pool, embeddings, splits, config))
@@ -112,35 +98,53 @@ def train(
     from kohate.pipeline.network import Trainer, new_network
     from mixtext.schedule import Examples
 
-    network = new_network(pretrained.encoder, pretrained.vectors, texts, outputs, config)
-    views = normalised_views(pretrained.views, own, splits, config)
-    trainer = Trainer(network, space, views, splits.validation.rewritten(read), config, workspace)
+    network = new_network(pretrained.encoder, pretrained.vectors, texts, soft.shape[1] or labels, config)
+    views = normalised_views(pretrained.views, splits, config)
+    trainer = Trainer(network, space, views, splits.validation.rewritten(splits.read), config, workspace)
     # The labels say nothing of the categories, so those keep the starting model's answers throughout.
-    categories = soft[:, len(space.names) :]
-    known = Examples(
-        labelled.texts, np.hstack([labelled.targets, categories[: len(labelled)]], dtype=np.float32)
-    )
+    own_categories, pool_categories = np.split(soft[:, labels:], [len(labelled)])
+    known = Examples(labelled.texts, np.hstack([labelled.targets, own_categories], dtype=np.float32))
 
-    is_starter = pretrained.encoder and (config.plm.model, config.plm.head) == (STARTER, "max")
-    inherits = bool(is_starter and start and start.is_about_abuse)
+    # 1. The teacher learns the labels, with topics from the adapted encoder.
+    on_starter = pretrained.encoder and (config.plm.model, config.plm.head) == (STARTER, "max")
+    inherits = bool(on_starter and start and start.is_about_abuse)
     if not inherits:
         trainer.probe(Examples(texts, soft) if start else known)
-    teacher, out_of_fold = None, None
-    if config.teacher_share:
+    teacher, out_of_fold, share = None, None, config.teacher_share
+    if share:
         teacher, out_of_fold = fit_teacher(trainer.embeddings(texts) if pretrained.encoder else word_vectors)
+
+    # 2. The network learns what the starting model knows, and then the labels.
     if inherits:
         trainer.start_from_starter()
-    if start and len(labelled) and not (inherits and settings.start_from == STARTER):
+    if start and not (inherits and settings.start_from == STARTER):
         trainer.distil(Examples(texts, soft))
-    if len(labelled) and not (method == "mixtext" and config.mixtext.guesses == "online"):
+    guesses_online = method == "mixtext" and config.mixtext.guesses == "online"
+    if len(labelled) and not guesses_online:
         trainer.fine_tune(known, labelled.shares(), mix=method == "tmix")
-    if len(labelled) and method == "mixtext":
+
+    # 3. The two guess the pool's labels together, and the network learns each guess on the comment's views.
+    if method == "mixtext":
         guesses = soft[len(labelled) :] if distil_only else None
-        if guesses is None and config.mixtext.guesses == "ensemble":
-            logits = _mean_logits(trainer, teacher, pool, config.teacher_share)[:, : len(space.names)]
-            guesses = np.hstack([probabilities(logits, exclusive), categories[len(labelled) :]])
-        trainer.mixtext(known, labelled.shares(), Examples(pool, guesses))
-    return Trained(network, teacher, start, out_of_fold, method, trainer.history, notes)
+        if guesses is None and not (guesses_online and len(labelled)):
+            logits = _mean_logits(trainer, teacher, pool, share)[:, :labels]
+            guesses = np.hstack([probabilities(logits, exclusive_outputs(space)), pool_categories])
+        if len(labelled):
+            trainer.mixtext(known, labelled.shares(), Examples(pool, guesses))
+        else:
+            trainer.distil(Examples(pool, guesses), "self-training")
+    return Trained(network, teacher, start, out_of_fold, method, trainer.history, notes, share)
+
+
+def _training_rows(splits: Splits, config: Config, with_contrast: bool) -> tuple[Labelled, list[str]]:
+    """The labelled rows and the pool as the model reads them, each followed by bundled sentences."""
+    labelled, pool = splits.train.rewritten(splits.read), list(map(splits.read, splits.pool))
+    if not config.train.hardening:
+        return labelled, pool
+    if with_contrast and labelled.space.clean is not None and is_korean(pool):
+        sentences = contrast_sentences(round(CONTRAST_SHARE * len(pool)), config.seed)
+        pool += map(splits.read, filter(splits.is_usable, sentences))
+    return with_identity_sentences(labelled, config.seed), pool
 
 
 def _teacher(
@@ -179,23 +183,21 @@ def _mean_logits(trainer: Trainer, teacher: Teacher | None, texts: list[str], sh
     return (1 - share) * logits + share * teacher.logits(texts) if teacher else logits
 
 
-def normalised_views(
-    given: dict[str, list[str]], own: Labelled, splits: Splits, config: Config
-) -> dict[str, list[str]]:
+def normalised_views(given: dict[str, list[str]], splits: Splits, config: Config) -> dict[str, list[str]]:
     """Normalised, by their source. One that has turned into held-out text is dropped."""
     chance, views = random.Random(config.seed), defaultdict[str, list[str]](list)
     # Rows of every class are disguised, or the disguise itself would become the sign of abuse.
-    disguises = [(text, [disguised(text, chance)]) for text in own.texts if config.train.hardening]
-    for source, texts in chain(given.items(), disguises):
-        usable = (splits.normalise(view)[:TRAINED_CHARACTERS] for view in texts if splits.is_usable(view))
-        views[splits.normalise(source)[:TRAINED_CHARACTERS]] += usable
+    own = map(splits.read, splits.train.texts) if config.train.hardening else ()
+    for source, texts in chain(given.items(), [(text, [disguised(text, chance)]) for text in own]):
+        views[splits.read(source)] += (splits.read(view) for view in texts if splits.is_usable(view))
     return dict(views)
 
 
 def _baseline(splits: Splits) -> Trained:
     rows = splits.train.rewritten(splits.normalise)
     scorer = LinearScorer.fit(rows)
-    return Trained(None, scorer, None, out_of_fold_logits(scorer.tfidf.transform(rows.texts), rows, STRENGTH))
+    out_of_fold = out_of_fold_logits(scorer.tfidf.transform(rows.texts), rows, INVERSE_REGULARISATION)
+    return Trained(None, scorer, None, out_of_fold)
 
 
 def classifier_stage(

@@ -1,13 +1,14 @@
 """From a trained network and its teacher to a model folder with thresholds."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from classifier.decisions.fitting import fit_policy
+from classifier.decisions.policy import Policy
 from classifier.kinds import KINDS
 from classifier.linear.baseline import LinearScorer
 from classifier.manifest import Manifest
@@ -15,7 +16,7 @@ from classifier.metrics import macro_f1
 from classifier.model import Classifier, save_seen
 from classifier.posts import NEW_MODELS
 from classifier.prediction import outputs_to_fit
-from classifier.teacher.blend import TEACHER_FOLDER
+from classifier.teacher.blend import TEACHER_FOLDER, Blend
 from classifier.teacher.model import Teacher
 from kohate.config import Config
 from kohate.data.splits import Splits
@@ -41,6 +42,7 @@ class Trained:
     method: str = "supervised"
     history: list[dict[str, float]] = field(default_factory=list)
     notes: Sequence[str] = ()
+    teacher_share: float = 0.0
 
 
 def save_model(trained: Trained, manifest: Manifest, folder: Path) -> None:
@@ -53,26 +55,22 @@ def save_model(trained: Trained, manifest: Manifest, folder: Path) -> None:
         home = folder / TEACHER_FOLDER if trained.network else folder
         trained.linear.save(home)
         if trained.network:
-            manifest.model_copy(update={"kind": "teacher", "teacher_share": 0.0, "record": {}}).save(home)
+            alone = {"kind": "teacher", "teacher_share": 0.0, "network_band": None, "record": {}}
+            manifest.model_copy(update=alone).save(home)
 
 
 def calibrate_and_save(trained: Trained, splits: Splits, config: Config, folder: Path) -> dict[str, Any]:
     """The thresholds are set on the model as it was saved, which is how users will load it."""
-    space, validation, kind, start = (
-        splits.train.space,
-        splits.validation,
-        config.train.classifier,
-        trained.start,
-    )
+    space, validation, start = splits.train.space, splits.validation, trained.start
     manifest = Manifest(
-        kind=kind,
+        kind=config.train.classifier,
         labels=space.names,
         multi_label=space.multi_label,
         clean_label=space.clean,
         normalisation=config.train.normalisation,
         posts=NEW_MODELS,
         side_outputs=start.side_outputs if start else (),
-        teacher_share=config.teacher_share if trained.network else 0.0,
+        teacher_share=trained.teacher_share,
         record={
             "description": _description(trained, bool(len(splits.train)), config).stored(),
             "method": trained.method,
@@ -84,24 +82,34 @@ def calibrate_and_save(trained: Trained, splits: Splits, config: Config, folder:
     )
     save_model(trained, manifest, folder)
     model = Classifier(manifest, folder)
-    outputs = outputs_to_fit(model, validation.texts, space)
-    policy = fit_policy(
-        outputs,
-        validation,
-        config.decisions,
-        out_of_fold=_out_of_fold(trained, model, splits),
-        traffic=outputs_to_fit(model, splits.traffic if space.clean is not None else [], space),
-        starter=splits.starter_log_odds,
-    )
+    policy = _policy(model, trained, splits, config)
+    if isinstance(blend := model.scorer, Blend) and (
+        band := blend.band_for(splits.normalised(splits.traffic), policy)
+    ):
+        # The thresholds are set again, since they must hold for the scores that users get.
+        manifest, model.scorer = manifest.model_copy(update={"network_band": band}), replace(blend, band=band)
+        policy = _policy(model, trained, splits, config)
     save_seen([*splits.train.texts, *splits.normalised(splits.train.texts)], folder, start and start.model)
     (folder / "settings.toml").write_text(config.as_toml(), encoding="utf-8")
     manifest.model_copy(update={"policy": policy}).save(folder)
-    predicted = policy.answers(outputs, space).chosen
+    predicted = policy.answers(outputs_to_fit(model, validation.texts, space), space).chosen
     return {
         "validation_macro_f1": macro_f1(validation.targets, predicted) if len(validation) else None,
         "validation_rows": len(validation),
         "load": policy.load and policy.load.model_dump(),
     }
+
+
+def _policy(model: Classifier, trained: Trained, splits: Splits, config: Config) -> Policy:
+    space = model.space
+    return fit_policy(
+        outputs_to_fit(model, splits.validation.texts, space),
+        splits.validation,
+        config.decisions,
+        out_of_fold=_out_of_fold(trained, model, splits),
+        traffic=outputs_to_fit(model, splits.traffic if space.clean is not None else [], space),
+        starter=splits.starter_log_odds,
+    )
 
 
 def _description(trained: Trained, has_labels: bool, config: Config) -> Message:

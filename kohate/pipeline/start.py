@@ -84,6 +84,8 @@ class Start:
     def targets(self, texts: Sequence[str]) -> np.ndarray:
         """`[texts, outputs]` probabilities for the new model to learn."""
         scorer, normalise = self.model.scorer, self.model.normalise
+        # The band keeps a model's actions. The order of all comments is better with the network in it.
+        scorer = replace(scorer, band=None) if isinstance(scorer, Blend) else scorer
         chunks = [
             scorer.logits([normalise(text)[: scorer.window] for text in texts[first:last]])
             for first, last in progress_bar(spans(len(texts), CHUNK_ROWS), label="soft targets", unit="chunk")

@@ -22,12 +22,16 @@ from classifier.decisions.thresholds import HELD_BY_DEFAULT, SURE
 from classifier.hardening import disguised
 from classifier.linear.regression import Regression
 from classifier.manifest import Manifest
-from classifier.model import save_seen
+from classifier.model import Classifier, save_seen
 from classifier.posts import NEW_MODELS
+from classifier.teacher.blend import TEACHER_FOLDER
 from classifier.teacher.fitting import blank_teacher, fit_to_targets
 from classifier.teacher.regression import probabilities
 from classifier.text.normalise import NORMALISERS
+from classifier.text.sentences import sentences
+from classifier.text.words import commonest
 from kohate.config import Config, resolve
+from kohate.data.open_sets import Row
 from kohate.pipeline.network import Trainer, new_network
 from kohate.pipeline.pretraining import Stages, mlm_stage, stored_views, views_stage
 from kohate.pipeline.saving import Trained, save_model
@@ -42,6 +46,8 @@ from scripts.starter.rows import Sources, contrast_rows, open_labels, targets_of
 SPACE = LabelSpace(("bad", "clean"), clean="clean")
 COMMENTS = ("beep", "kodoli", "curse", "zizun", "kote", "beep_unlabeled", "kocasm")
 LONGEST, MOST_JOINED = 200, 4
+# Outside these scores the small encoder seldom overturns the teacher. A larger one would, and gets no band.
+BAND = (0.38, 0.65)
 SETTINGS = {
     "mlm.token_budget": 100_000_000,
     "mlm.fit.epochs": 8,
@@ -61,6 +67,7 @@ class Design:
     reviews: int = 30_000
     everyday: int = 10_000
     posts: int = 25_000
+    words: int = 30_000
     verdict: tuple[tuple[str, float], ...] = (("hate", 0.35), ("profanity", 0.3))
     """The abuse score is a weighted mean of these outputs and of `bad`, whose weight is 1."""
     threshold: float = -1.3
@@ -83,12 +90,7 @@ def train_starter(
 
     rows = without_checks(chain(open_labels(sources), *contrast_rows(sources).values()))
     known = Examples([read(row.text) for row in rows], targets := targets_of(rows))
-    raw = [
-        *chain(*(sources[name] for name in COMMENTS)),
-        *chance.sample(sources["nsmc"], design.reviews),
-        *chance.sample(sources["chatbot"] + sources["3i4k"], design.everyday),
-    ]
-    pool = [read(row.text) for row in without_checks(raw)]
+    pool = [read(row.text) for row in _raw_rows(sources, design, chance)]
     fills = stored_views(stages.run(views_stage(pool, encoder, config)))
     views = {text: [*made, read(disguised(text, chance))] for text, made in zip(pool, fills, strict=True)}
 
@@ -112,6 +114,28 @@ def train_starter(
     trainer.mixtext(Examples(known.texts, targets), None, Examples(pool + posts, np.vstack([guesses, worst])))
 
     return Trained(network, teacher), [*(row.text for row in rows), *known.texts]
+
+
+def _raw_rows(sources: Sources, design: Design, chance: random.Random) -> list[Row]:
+    reviews = chance.sample(sources["nsmc"], design.reviews)
+    everyday = chance.sample(sources["chatbot"] + sources["3i4k"], design.everyday)
+    return without_checks([*chain(*(sources[name] for name in COMMENTS)), *reviews, *everyday])
+
+
+def distil_teacher(folder: Path, sources: Sources, design: Design, seed: int) -> None:
+    """Teach a saved starter's teacher what the two halves say together, since it mostly answers alone.
+
+    It has only met whole comments, and is far too sure of a lone word or a short sentence.
+    """
+    model = Classifier.load(folder)
+    blend, rows = replace(model.scorer, band=None), _raw_rows(sources, design, random.Random(seed))
+    comments = [model.normalise(row.text)[:LONGEST] for row in rows]
+    pieces = chain.from_iterable(sentences(text, 0, LONGEST) for text in comments)
+    words = commonest(chain.from_iterable(map(str.split, comments)), design.words)
+    written = (model.normalise(row.text) for row in without_checks(chain(*contrast_rows(sources).values())))
+    texts = list(dict.fromkeys(chain(comments, pieces, words, written)))
+    targets = probabilities(blend.logits(texts), exclusive=2)
+    fit_to_targets(blend.teacher, texts, targets, exclusive=2).save(folder / TEACHER_FOLDER)
 
 
 @torch.no_grad()
@@ -155,6 +179,7 @@ def save_starter(trained: Trained, labelled: list[str], config: Config, folder: 
         posts=NEW_MODELS,
         side_outputs=CATEGORY_OUTPUTS,
         teacher_share=0.5,
+        network_band=BAND if config.mlm.model == STARTER else None,
         record={"description": "The starter, an encoder and a linear teacher, trained on open data"},
     )
     folder.mkdir(parents=True, exist_ok=True)
@@ -179,6 +204,7 @@ def main() -> None:
     def produce(workspace: Workspace) -> dict[str, object]:
         trained, labelled = train_starter(sources, encoder, config, Design(), stages, workspace)
         save_starter(with_verdict(trained, Design()), labelled, config, workspace.draft)
+        distil_teacher(workspace.draft, sources, Design(), config.seed)
         return {}
 
     built = stages.run(Stage("filter", config.of(*Config.model_fields) | vars(Design()), produce))
