@@ -57,5 +57,5 @@ def load_scorer(manifest: Manifest, folder: Path, precision: Precision) -> Score
         return scorer
     home = folder / TEACHER_FOLDER
     teacher = load_scorer(own := Manifest.load(home), home, precision)
-    # The teacher's labels are those that the band was set with, whatever `calibrate` has since called harmless.
+    # The band was set with the teacher's labels, whichever of them `calibrate` has since called harmless.
     return Blend(scorer, teacher, manifest.teacher_share, own.space, manifest.network_band)

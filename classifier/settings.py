@@ -34,8 +34,8 @@ class TrainSettings(Settings):
     """The model to learn from before the labels: `starter`, an earlier model's folder, or `none`."""
     seed_words: tuple[str, ...] = ()
     """Your own list of abusive words, as a further feature of the teacher."""
-    blend: float = Field(0.5, ge=0, lt=1)
-    """The teacher's share of the logits, in the guesses and in the finished model. 0 leaves it out."""
+    blend: float | None = Field(None, ge=0, lt=1)
+    """The teacher's share of the logits. Unset, 0.5, or 0.2 for a large encoder with no starting model."""
 
 
 class TextCnnTraining(TextCnnSettings):

@@ -62,7 +62,9 @@ class Config(Settings):
     @property
     def teacher_share(self) -> float:
         """A first-token head exists to be exported as a plain checkpoint, which has no room for a teacher."""
-        return 0.0 if (self.train.classifier, self.plm.head) == ("plm", "first") else self.train.blend
+        if (self.train.classifier, self.plm.head) == ("plm", "first"):
+            return 0.0
+        return 0.5 if self.train.blend is None else self.train.blend
 
     def of(self, *groups: str) -> dict[str, Any]:
         """The settings of these groups that a stage's result depends on."""

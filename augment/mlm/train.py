@@ -13,6 +13,7 @@ from augment.mlm.model import MaskedLm, only_rows, prepare_new_head
 from augment.mlm.scratch import learn_tokenizer, new_masked_lm
 from augment.mlm.settings import DEV_SHARE, SCRATCH, MlmSettings
 from kohate_core.batching import Part, Ragged, Sampler, batches_by_length, sample_rows
+from kohate_core.encoders.encoder import LayeredEncoder
 from kohate_core.encoders.hub import locate
 from kohate_core.encoders.loading import is_small, load_masked_lm, quiet_transformers
 from kohate_core.encoders.token_ids import token_limit
@@ -71,7 +72,9 @@ def train_masked_lm(
         masker = Masker(tokenizer, settings.mask_rate, ordinary, renumbered)
         objective = MaskedLmObjective(MaskedLm(pretrained).to(device()), muon=small)
         frequencies = counts[rows] / counts.sum()
-        sampler = Sampler(len(train), settings.fit.batch_size, seed, train.lengths)
+        # Rows of like length save padding. Where there is none, they only make some batches very large.
+        is_padded = not isinstance(objective.model.encoder, LayeredEncoder)
+        sampler = Sampler(len(train), settings.fit.batch_size, seed, train.lengths if is_padded else None)
         dev_batches = [
             masker(dev, batch, [seed, 1, number], Part())
             for number, batch in enumerate(batches_by_length(dev.lengths + 2, DEV_BATCH_TOKENS))

@@ -93,7 +93,7 @@ def train(
     def produce(workspace: Workspace) -> dict[str, Any]:
         stages = Stages(lambda stage: workspace.work / stage.name)
         pretrained = replace(given, vectors=stages.run(learning)) if learning else given
-        return classifier_stage(splits, pretrained, config, bool(teacher)).produce(space)
+        return classifier_stage(splits, pretrained, config, bool(teacher)).produce(workspace)
 
     identity = dict(classifier_stage(splits, given, config, bool(teacher)).identity)
     identity["learnt vectors"] = learning and learning.identity

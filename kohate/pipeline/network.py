@@ -72,11 +72,15 @@ class Trainer:
     """The learning curve of the last step that ran."""
 
     @property
+    def has_large_encoder(self) -> bool:
+        return isinstance(self.network, Plm) and not is_small(self.network.encoder.config)
+
+    @property
     def settings(self) -> FitSettings:
         config, network = self.config, self.network
         if not isinstance(network, Plm):
             return config.fit.of(config.textcnn.fit, config.train.average)
-        rate = SMALL_ENCODER_RATE if is_small(network.encoder.config) else LARGE_ENCODER_RATE
+        rate = LARGE_ENCODER_RATE if self.has_large_encoder else SMALL_ENCODER_RATE
         return config.fit.of(config.plm.fit, config.train.average, rate)
 
     def logits(self, texts: Sequence[str]) -> np.ndarray:

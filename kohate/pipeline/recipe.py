@@ -36,6 +36,8 @@ if TYPE_CHECKING:
 
 # The bundled contrast sentences join the pool, as this share of its raw comments.
 CONTRAST_SHARE = 0.15
+# A teacher that knows only the labelled rows is far weaker than a large pretrained encoder.
+LONE_TEACHER_SHARE = 0.2
 
 
 @dataclass(frozen=True)
@@ -111,6 +113,8 @@ def train(
     if not inherits:
         trainer.probe(Examples(texts, soft) if start else known)
     teacher, out_of_fold, share = None, None, config.teacher_share
+    if share and settings.blend is None and not start and trainer.has_large_encoder:
+        share = LONE_TEACHER_SHARE
     if share:
         teacher, out_of_fold = fit_teacher(trainer.embeddings(texts) if pretrained.encoder else word_vectors)
 

@@ -47,7 +47,7 @@ def column_digest(column: pa.ChunkedArray) -> str:
 
 
 def escape_formula(cell: str) -> str:
-    """Add the apostrophe that stops a spreadsheet from running a CSV cell as a formula. `unescape_formula` undoes it.
+    """Add the apostrophe that stops a spreadsheet from running a CSV cell as a formula.
 
     A text that already starts with apostrophes gets one more, so that reading can always take one off.
     The exception is a quotation or a face such as `'-'`, which other programs' files hold too. It passes

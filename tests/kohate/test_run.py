@@ -125,7 +125,7 @@ def test_no_view_crosses_between_training_and_validation():
     given = views_by_source(
         [(ours, "새 문장"), (ours, held), (ours, f"<b>{test}</b>"), (held, "다른 문장")], splits
     )
-    used = normalised_views(given, splits.train, splits, config)
+    used = normalised_views(given, splits, config)
     assert used == {splits.normalise(ours): ["새 문장"]}
 
 
