@@ -47,7 +47,7 @@ SPACE = LabelSpace(("bad", "clean"), clean="clean")
 COMMENTS = ("beep", "kodoli", "curse", "zizun", "kote", "beep_unlabeled", "kocasm")
 LONGEST, MOST_JOINED = 200, 4
 # Outside these scores the small encoder seldom overturns the teacher. A larger one would, and gets no band.
-BAND = (0.38, 0.65)
+BAND = (0.42, 0.8)
 SETTINGS = {
     "mlm.token_budget": 100_000_000,
     "mlm.fit.epochs": 8,
@@ -125,7 +125,7 @@ def _raw_rows(sources: Sources, design: Design, chance: random.Random) -> list[R
 def distil_teacher(folder: Path, sources: Sources, design: Design, seed: int) -> None:
     """Teach a saved starter's teacher what the two halves say together, since it mostly answers alone.
 
-    It has only met whole comments, and is far too sure of a lone word or a short sentence.
+    It has only met whole comments, and is too sure of a lone word or a short sentence.
     """
     model = Classifier.load(folder)
     blend, rows = replace(model.scorer, band=None), _raw_rows(sources, design, random.Random(seed))
