@@ -16,10 +16,12 @@ from kohate_core.fit.engine import Engine, Weights, assign, trainable
 from kohate_core.fit.objective import Objective
 from kohate_core.fit.settings import FitSettings
 from kohate_core.runtime.gpu_faults import explaining_gpu_faults
+from kohate_core.runtime.hardware import release_free_memory
 from kohate_core.runtime.progress import log, progress_bar
 from kohate_core.runtime.ranks import new_accelerator, on_first_rank, rank, world_size
 
 BAD_STEPS_ALLOWED = 5
+RELEASE_EVERY = 50
 AVERAGE_EVERY = 4
 LESS_MEMORY = (
     "Raise the `fit.accumulation` of the model that was training, as in --set mlm.fit.accumulation=4 or "
@@ -79,6 +81,8 @@ def fit(
             if save_due and not bad_steps:
                 run.save()
                 last_save = time.monotonic()
+            if evaluation_due or state.step % RELEASE_EVERY == 0:
+                release_free_memory()
             bar.update()
     run.finish()
     return state

@@ -1,6 +1,8 @@
 """Where models run, and in which precision."""
 
+import ctypes
 import os
+import platform
 from contextlib import AbstractContextManager
 from typing import Any
 
@@ -48,6 +50,12 @@ def sized_for_device(batch: int) -> int:
     """`batch` is the prediction batch that suits one core's cache. It would leave a GPU idle."""
     cores = min(GPU_BATCH_FACTOR, torch.get_num_threads())
     return batch * (GPU_BATCH_FACTOR if torch.cuda.is_available() else cores)
+
+
+def release_free_memory() -> None:
+    """Tensors of ever new sizes leave holes in the heap, which glibc keeps unless asked to hand them back."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def to_device(value: Any, target: torch.device) -> Any:
