@@ -31,7 +31,7 @@ class AugmentSettings(Settings):
     """`delete-swap` uses no fills. It is a cheap control for studies."""
     candidates: int = Field(30, ge=1, le=1000)
     """How many of the model's top tokens are considered for a mask."""
-    temperature: float = Field(0.0, ge=0)
+    temperature: float = Field(1.0, ge=0)
     """0 takes the best candidate that passes the filters. Above 0, one of them is sampled."""
     min_probability: float = Field(0.01, ge=0, le=1)
     """The floor of the `improbable` filter."""

@@ -164,7 +164,8 @@ class MaskDraw:
             # Whole words and endings come before the inner parts of words, which seldom have a good fill.
             row_start = sites.row.searchsorted(self.rows)
             priority += (self.sites - row_start + view + (uniform(keys[row_start], 1 << 40) < 0.5)) % 2
-            priority += 2 * sites.inside_word[self.sites]
+            # Punctuation comes last, since other punctuation makes much the same comment.
+            priority += 2 * sites.inside_word[self.sites] + 4 * (sites.script[self.sites] == Script.SYMBOL)
         self.ranks = sites.rank_in_row(self.sites, priority)
         wanted = np.maximum(1, np.rint(rate * np.bincount(sites.row, minlength=len(sites.texts))))
         self.attempt_of = self.ranks // wanted[self.rows].astype(int)

@@ -12,7 +12,7 @@ class MixTextSettings(Settings):
     """Who guesses the pool's labels: the fine-tuned network with the teacher, or the network at each step."""
     pool_rows: int = Field(100_000, ge=1)
     """The most raw comments in the pool. The masked LM and the vectors read more."""
-    epochs: float = Field(4.0, gt=0)
+    epochs: float = Field(3.0, gt=0)
     """Passes over the pool, each through other views. Distillation takes half as many."""
     unlabeled_ratio: float = Field(7.0, gt=0)
     """Unlabeled comments in a step for each labelled one."""
@@ -20,7 +20,7 @@ class MixTextSettings(Settings):
     """Weight of the KL term on unlabeled rows."""
     ramp: float = Field(0.0, ge=0, le=1)
     """The share of the steps over which that weight rises from 0."""
-    temperature: float = Field(1.0, gt=0)
+    temperature: float = Field(0.5, gt=0)
     """Guesses are sharpened by this temperature."""
     alpha: float = Field(0.4, ge=0)
     """The mixing weight is the larger of λ and 1 − λ, with λ from Beta(alpha, alpha). 0 mixes nothing."""
