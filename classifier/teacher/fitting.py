@@ -15,7 +15,7 @@ from classifier.teacher.regression import fit_offset_regression
 from kohate_core.labels import Labelled, LabelSpace
 
 # Each is about the standard deviation of what the labels may add to a comment's logits through its features.
-NGRAM_SCALE, CATEGORY_SCALE, TOPIC_SCALE, SEED_WORD_SCALE = 2.5, 0.5, 1.5, 2.0
+NGRAM_SCALE, START_SCALE, CATEGORY_SCALE, TOPIC_SCALE, SEED_WORD_SCALE = 2.5, 0.3, 0.5, 1.5, 2.0
 SOFT_TARGET_SCALE = 2.0
 # Wider embeddings are cut to their principal components, since each topic has a row for every n-gram.
 MOST_TOPICS = 128
@@ -87,14 +87,15 @@ def fit_to_labels(
 ) -> tuple[Teacher, np.ndarray]:
     """`teacher`, moved towards the labels, and each row's logits from a fit that did not see it.
 
-    The labels weigh each n-gram, and a few sums over n-grams: the teacher's categories, and topics from the
-    `embeddings` of the labelled texts and the pool. The weights of such a sum go back to its n-grams, so the
-    result is one table. All texts are normalised.
+    The labels weigh each n-gram, and a few sums over n-grams: the teacher's outputs so far, and topics from
+    the `embeddings` of the labelled texts and the pool. The weights of such a sum go back to its n-grams, so
+    the result is one table. All texts are normalised.
     """
     known, count = len(labelled), len(labelled.space.names)
     texts, (weight, bias) = [*labelled.texts, *pool], map(np.copy, teacher.regression)
     ngrams, priors = ngram_matrix(texts, teacher.idf), (SeedWords(seed_words),) * bool(seed_words)
-    blocks = [(weight[:, count:], CATEGORY_SCALE)]
+    # All that it knows gains weight together, or insults that the new labels lack would fall behind.
+    blocks = [(weight[:, :count], START_SCALE), (weight[:, count:], CATEGORY_SCALE)]
     if embeddings is not None:
         blocks.append((_topics(ngrams, embeddings), TOPIC_SCALE))
     sums = np.hstack([_scaled(block, ngrams, scale) for block, scale in blocks])

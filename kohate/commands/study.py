@@ -43,8 +43,8 @@ LIBRARIES = (
     "numpy",
 )
 CHECKED_ROWS = 20_000
-# Any two sets of comments share a few lines, such as ㅋㅋㅋ.
-SHARED_BY_CHANCE = 0.02
+# Any two sets of comments share a few lines, such as ㅋㅋㅋ, and live chat is full of lone words.
+SHARED_BY_CHANCE = 0.05
 
 
 def study(

@@ -4,6 +4,7 @@ import atexit
 import os
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 from datetime import timedelta
 from functools import cache
 from typing import Any, TypeVar
@@ -33,13 +34,20 @@ def new_accelerator(**options: Any) -> Any:
     deepspeed = os.environ.get("ACCELERATE_USE_DEEPSPEED") == "true"
     # Without gloo by name, accelerate counts a single process under DeepSpeed on CPU.
     backend = "gloo" if on_cpu and deepspeed else None
+
+    @dataclass
+    class DdpOptions(DistributedDataParallelKwargs):
+        """accelerate knows this option only by its deprecated name."""
+
+        forward_sync_buffers: bool | None = None
+
     accelerator = Accelerator(
         # Left to itself, accelerate would take Apple's `mps`, while `hardware.device` says CPU.
         cpu=on_cpu and not deepspeed,
         kwargs_handlers=[
             InitProcessGroupKwargs(backend=backend, timeout=COLLECTIVE_TIMEOUT),
             # Buffers are frozen tables, the same on every rank.
-            DistributedDataParallelKwargs(broadcast_buffers=False),
+            DdpOptions(forward_sync_buffers=False),
         ],
         **options,
     )

@@ -25,7 +25,7 @@ def loose(request, tiny):
 
 def offering(folder, offers, **options):
     return Augmenter.from_pretrained(
-        tiny_model(folder, "electra", offers=offers), **{"rate": 1, "views": 1} | options
+        tiny_model(folder, "electra", offers=offers), **{"rate": 1, "views": 1, "temperature": 0} | options
     )
 
 

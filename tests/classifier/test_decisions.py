@@ -300,7 +300,7 @@ def fit_to_traffic(traffic, **asked):
     ],
 )
 def test_categories_allow_and_hold_whatever_the_abuse_score(asked, levels):
-    kinds = [{"profanity": 4}, {"profanity": 4, "hate": 1}, {}, {"sexual": 3}, {"threat": 0.5}, {"hate": 3}]
+    kinds = [{"profanity": 4}, {"profanity": 4, "hate": 1}, {}, {"sexual": 3}, {"threat": 0.2}, {"hate": 3}]
     outputs = with_categories([5, 5, 5, -5, -5, -5], *kinds)
     policy = Policy.model_validate_json(fit_to_traffic(outputs, threshold=0.5, **asked).model_dump_json())
     answers = policy.answers(outputs, BINARY)

@@ -29,7 +29,9 @@ def test_single_label_figures_match_scikit_learn(pairs):
         reference.f1_score(true, chosen, average="macro")
     )
     assert metrics.accuracy(truth, predicted) == pytest.approx((true == chosen).mean())
-    expected = reference.precision_recall_fscore_support(true, chosen, labels=range(4), zero_division=0)
+    expected = reference.precision_recall_fscore_support(
+        true, chosen, labels=range(4), average=None, zero_division=0
+    )
     found = [(c.precision, c.recall, c.f1, c.support) for c in metrics.per_class(truth, predicted)]
     np.testing.assert_allclose(found, np.transpose(expected))
     counted = [[pairs.count((row, column)) for column in range(4)] for row in range(4)]

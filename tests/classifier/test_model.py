@@ -158,7 +158,7 @@ def test_lone_and_unknown_labels_are_named(tmp_path, trained, cli):
         tmp_path / "odd.csv", [*(row.values() for row in read_csv(LABELLED)), ("광고입니다", "spam")]
     )
     code, _, error = cli("train", "--train", odd, "--classifier", "linear", "--out", tmp_path / "model")
-    assert code == 0 and "'spam' has only 1 row" in error
+    assert code == 0 and "'spam' has too few rows to learn from: 1" in error
     code, _, error = cli("evaluate", trained("linear"), odd, "--out", tmp_path / "report")
     assert code == 2 and "'spam'" in error
 

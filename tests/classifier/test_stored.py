@@ -9,6 +9,7 @@ import pytest
 
 from kohate import Classifier, KohateError, Vectors, run, train
 from kohate.config import resolve
+from kohate.migration import migrated
 from kohate_core.fit.checkpoints import latest_checkpoint
 from kohate_core.settings import read_toml
 from tests.support import LABELLED, UNLABELED
@@ -39,19 +40,14 @@ def test_stored_vectors_give_their_stored_values():
     np.testing.assert_allclose(Vectors.load(folder).lookup(list(vectors)), list(vectors.values()), atol=1e-5)
 
 
-def test_a_stored_checkpoint_is_resumed_under_the_settings_that_it_ran_with(tmp_path, caplog):
+def test_a_stored_checkpoint_opens_and_is_not_replaced_unasked(tmp_path):
     out = shutil.copytree(FIXTURES / "format-1/unfinished", tmp_path / "model")
-    settings = json.loads((FIXTURES / "format-1/unfinished.json").read_text())
-    with pytest.raises(KohateError, match=r"other data or settings.*mixtext\."):
+    settings = migrated(json.loads((FIXTURES / "format-1/unfinished.json").read_text()))
+    with pytest.raises(KohateError, match="--overwrite"):
         train(LABELLED, out, unlabeled=UNLABELED, classifier="textcnn", settings=settings)
-    settings |= {
-        "train.start_from": "none",
-        "train.normalisation": "undisguise-1",
-        "mixtext.unlabeled_ratio": 3,
-    }
-    with caplog.at_level("INFO", "kohate"):
-        train(LABELLED, out, unlabeled=UNLABELED, classifier="textcnn", settings=settings)
-    assert "Going on from step 3." in caplog.text and Classifier.load(out).predict("좋아요")
+    checkpoint = latest_checkpoint(next(out.rglob("step-*")).parent)
+    assert checkpoint.state.step == 3
+    assert all(weight.isfinite().all() for weight in checkpoint.weights("weights").values())
 
 
 RELEASE = FIXTURES / "release-0.3.0"

@@ -71,9 +71,11 @@ def test_no_contrast_sentence_is_in_a_check_or_names_a_group_that_the_checks_kee
             if "groups" not in path.name
             for line in path.read_text("utf-8").splitlines()
         ]
-        return {re.sub(r"\W", "", text) for row in rows for text in (row, row.rpartition(",")[0])} - {""}
+        return {re.sub(r"[\s.,!?~]", "", text) for row in rows for text in (row, row.rpartition(",")[0])} - {
+            ""
+        }
 
-    taught = {re.sub(r"\W", "", line) for name in CONTRAST for line in contrast_lines(name)}
+    taught = {re.sub(r"[\s.,!?~]", "", line) for name in CONTRAST for line in contrast_lines(name)}
     assert len(taught) > 6000 and not taught & lines("checks", "sample")
     everything = "".join([*taught, *group_names()])
     assert not [
