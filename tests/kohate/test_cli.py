@@ -71,7 +71,7 @@ def test_the_settings_page_is_current():
     ("flags", "message"),
     [
         (["--set", "mixtext.alhpa=1"], "Did you mean 'mixtext.alpha'"),
-        (["--set", "mixtext.alpha=-1"], "greater than 0"),
+        (["--set", "mixtext.alpha=-1"], "greater than or equal to 0"),
         (["--set", "mixtext.alpha"], "key=value"),
         (["--recipe", "ofline"], "Did you mean 'offline'"),
         (["--text-column", "body"], "'body'"),

@@ -125,7 +125,7 @@ def test_after_a_kill_the_same_command_gives_the_uninterrupted_result(tmp_path, 
 
 def test_ctrl_c_says_how_to_go_on(tmp_path, start):
     process, deadline = start("train", tmp_path / "out"), time.monotonic() + 100
-    while not any((tmp_path / "out").glob(".kohate/work/step-*")):
+    while not any((tmp_path / "out").glob(".kohate/work/*/step-*")):
         assert process.is_alive() and time.monotonic() < deadline
         time.sleep(0.002)
     os.kill(process.pid, signal.SIGINT)
