@@ -84,7 +84,7 @@ def train(
 ) -> Trained:
     """Train the teacher and the network. With `distil_only`, the pool keeps the starting model's answers."""
     settings, space, method = config.train, splits.train.space, Plan.of(splits, config).method
-    start, notes = usable_start(splits, config)
+    start, notes = usable_start(splits, config, required=distil_only)
     labelled, pool = _training_rows(splits, config, with_contrast=start is not None)
     texts, labels = labelled.texts + pool, len(space.names)
     soft = on_first_rank(lambda: start.targets(texts)) if start else np.empty((len(texts), 0), np.float32)

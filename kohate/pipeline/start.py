@@ -103,14 +103,15 @@ class Start:
         return replace(teacher, priors=(), regression=table)
 
 
-def usable_start(splits: Splits, config: Config) -> tuple[Start | None, list[str]]:
-    """The starting model, unless it knows nothing of this task, and what the user should be told."""
+def usable_start(splits: Splits, config: Config, required: bool = False) -> tuple[Start | None, list[str]]:
+    """The starting model, and what the user should be told. Unless `required`, it must predict the labels."""
     model, rows, name = starting_model(config), splits.train, Path(config.train.start_from).name
     if model is None:
         return None, []
     start, notes = Start(model, rows.space), []
     is_foreign = config.train.start_from == STARTER and not is_korean(rows.texts + splits.pool)
-    if is_foreign or not (start.has_same_labels or start.is_about_abuse) or not _correlates(start, rows):
+    is_related = not is_foreign and (start.has_same_labels or start.is_about_abuse)
+    if not required and not (is_related and _correlates(start, rows)):
         note = _("Training did not start from {name}, whose answers do not predict these labels.", name=name)
         log.warning(note)
         return None, [note]

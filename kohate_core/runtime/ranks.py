@@ -44,13 +44,11 @@ def new_accelerator(**options: Any) -> Any:
     accelerator = Accelerator(
         # Left to itself, accelerate would take Apple's `mps`, while `hardware.device` says CPU.
         cpu=on_cpu and not deepspeed,
-        kwargs_handlers=[
-            InitProcessGroupKwargs(backend=backend, timeout=COLLECTIVE_TIMEOUT),
-            # Buffers are frozen tables, the same on every rank.
-            DdpOptions(forward_sync_buffers=False),
-        ],
+        kwargs_handlers=[InitProcessGroupKwargs(backend=backend, timeout=COLLECTIVE_TIMEOUT)],
         **options,
     )
+    # Buffers are frozen tables, the same on every rank.
+    accelerator.ddp_handler = DdpOptions(forward_sync_buffers=False)
     if deepspeed:
         from transformers.integrations.deepspeed import unset_hf_deepspeed_config
 

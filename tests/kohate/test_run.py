@@ -72,7 +72,7 @@ def test_a_second_call_goes_on_and_changes_rerun_only_what_they_touch(tmp_path):
         return {path.parts[-3]: path.stat().st_mtime_ns for path in tmp_path.glob("*/.kohate/finished.json")}
 
     def redone(before, after):
-        return {name for name in after if before[name] != after[name]}
+        return {name for name in after if before.get(name) != after[name]} - {"previous"}
 
     first = run()
     shutil.rmtree(tmp_path / "textcnn")
@@ -159,7 +159,7 @@ def test_more_labels_reuse_the_stages_of_the_raw_text_and_keep_the_review_budget
     rows = [tuple(row.values()) for row in read_csv(LABELLED)]
     first = run(rows[:100], **{"decisions.review_budget": 0.1})
     second = run([*rows, *((text, "clean") for text in COMMENTS[:20])])
-    assert {name for name in second if first[name] == second[name]} == {"mlm", "views", "vectors"}
+    assert {name for name in second if first.get(name) == second[name]} == {"mlm", "views", "vectors"}
     held = [answer.action != "allow" for answer in Classifier.load(tmp_path / "out").predict(COMMENTS[20:])]
     assert np.mean(held) == pytest.approx(0.1, abs=0.01)
 

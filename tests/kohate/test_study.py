@@ -63,7 +63,7 @@ def test_methods_share_subsets_and_stages(studied):
     out, _, runs = studied
     subsets = {(run["seed"], run["hashes"]["labelled rows"]) for run in runs if "error" not in run}
     assert len(subsets) == len({digest for _, digest in subsets}) == 2
-    assert len(list(out.glob("stages/mlm-*"))) == len(list(out.glob("stages/vectors-*"))) == 1
+    assert len(list(out.glob("stages/mlm-*"))) == len(list(out.glob("stages/views-*"))) == 1
 
 
 def test_failures_stay_visible_and_names_stay_text(studied):
