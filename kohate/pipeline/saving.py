@@ -16,6 +16,7 @@ from classifier.metrics import macro_f1
 from classifier.model import Classifier, save_seen
 from classifier.posts import NEW_MODELS
 from classifier.prediction import outputs_to_fit
+from classifier.scorer import Scorer
 from classifier.teacher.blend import TEACHER_FOLDER, Blend
 from classifier.teacher.model import Teacher
 from kohate.config import Config
@@ -43,6 +44,18 @@ class Trained:
     history: list[dict[str, float]] = field(default_factory=list)
     notes: Sequence[str] = ()
     teacher_share: float = 0.0
+
+
+class _Cached:
+    """Setting the band and the thresholds scores the same comments three times."""
+
+    def __init__(self, scorer: Scorer) -> None:
+        self.scorer, self.window, self.known = scorer, scorer.window, dict[str, np.ndarray]()
+
+    def logits(self, texts: Sequence[str]) -> np.ndarray:
+        if new := [text for text in dict.fromkeys(texts) if text not in self.known]:
+            self.known.update(zip(new, self.scorer.logits(new), strict=True))
+        return np.stack([self.known[text] for text in texts])
 
 
 def save_model(trained: Trained, manifest: Manifest, folder: Path) -> None:
@@ -82,6 +95,8 @@ def calibrate_and_save(trained: Trained, splits: Splits, config: Config, folder:
     )
     save_model(trained, manifest, folder)
     model = Classifier(manifest, folder)
+    if isinstance(model.scorer, Blend):
+        model.scorer = replace(model.scorer, network=_Cached(model.scorer.network))
     policy = _policy(model, trained, splits, config)
     if isinstance(blend := model.scorer, Blend) and (
         band := blend.band_for(splits.normalised(splits.traffic), policy)
