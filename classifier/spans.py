@@ -165,7 +165,9 @@ def _flagged_syllables(word: str) -> _Search[list[tuple[int, int]]]:
     twos = yield [word[start : start + 2] for start in range(len(word) - 1)]
     threes = yield [word[start : start + 3] for start in range(len(word) - 2)]
     # A third syllable belongs to the insult if it makes it worse: 개새끼, but not 한씨발.
-    longer = threes.flagged & (threes.odds > np.maximum(twos.odds[:-1], twos.odds[1:]))
+    before, after = twos.odds[:-1], twos.odds[1:]
+    is_worse = (threes.odds > before) & (threes.odds > after)
+    longer = threes.flagged & is_worse
     windows = [(twos.odds[start], start, 2) for start in np.flatnonzero(twos.flagged)]
     windows += [(threes.odds[start], start, 3) for start in np.flatnonzero(longer)]
     windows.sort(reverse=True)

@@ -1,7 +1,7 @@
 """Dynamic 80/10/10 masking, and the objective that learns from it."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -84,6 +84,7 @@ class MaskedLmObjective(Objective):
         if batch.candidates is None:
             logits = self.model(batch.inputs, batch.chosen)
         else:
+            decoder: Any
             transform, decoder = self.model.head
             states = transform(self.model.encoder.read(batch.inputs, batch.chosen))
             bias = decoder.bias[batch.candidates] - batch.log_chances

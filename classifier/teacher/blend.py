@@ -42,7 +42,8 @@ class Blend:
             scores = self._abuse_scores(logits)
             rows = rows[(scores >= self.band[0]) & (scores <= self.band[1])]
         if len(rows):
-            logits[rows] = share * logits[rows] + (1 - share) * self.network.logits([texts[r] for r in rows])
+            network = self.network.logits([texts[row] for row in rows.tolist()])
+            logits[rows] = share * logits[rows] + (1 - share) * network
         return logits
 
     def band_for(self, texts: Sequence[str], policy: Policy) -> tuple[float, float] | None:

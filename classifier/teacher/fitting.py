@@ -51,7 +51,8 @@ def fit_to_targets(teacher: Teacher, texts: Sequence[str], targets: np.ndarray, 
                 np.ones_like(aims),
                 aims.shape[1] > 1,
             )
-            weight[seen, group] += change.weight * scale[:, None]
+            unscaled: np.ndarray = sparse.diags_array(scale) @ change.weight
+            weight[seen, group] += unscaled
             bias[group] += change.bias
     return replace(teacher, regression=Regression(weight, bias))
 

@@ -178,7 +178,7 @@ def _check_classes(labelled: Labelled, name: str) -> list[str]:
     space, sizes = labelled.space, labelled.targets.sum(0).tolist()
     if len(space.names) < 2:
         raise KohateError(f"{name} has only the label '{space.names[0]}'. A classifier needs at least two.")
-    notes = []
+    notes: list[str] = []
     for label, size in zip(space.names, sizes, strict=True):
         if size == 0 and (not space.multi_label or not len(labelled)):
             raise KohateError(

@@ -108,8 +108,8 @@ class Trainer:
         trained = {name: weight.float() for name, weight in load_file(starter.model.folder / WEIGHTS).items()}
         for name, weight in load_encoder(locate(STARTER), 0.0).named_parameters("encoder.model"):
             trained[name] += network.get_parameter(name).cpu() - weight
-        head = torch.column_stack([trained["output.weight"], trained["output.bias"]]).numpy()
-        head = torch.from_numpy(starter.translated(head.T).T[: network.output.out_features])
+        theirs = torch.column_stack([trained["output.weight"], trained["output.bias"]]).numpy()
+        head = torch.from_numpy(starter.translated(theirs.T).T[: network.output.out_features])
         network.load_state_dict(trained | {"output.weight": head[:, :-1], "output.bias": head[:, -1]})
 
     def probe(self, examples: Examples) -> None:

@@ -104,7 +104,8 @@ def calibrate_and_save(trained: Trained, splits: Splits, config: Config, folder:
         # The thresholds are set again, since they must hold for the scores that users get.
         manifest, model.scorer = manifest.model_copy(update={"network_band": band}), replace(blend, band=band)
         policy = _policy(model, trained, splits, config)
-    save_seen([*splits.train.texts, *splits.normalised(splits.train.texts)], folder, start and start.model)
+    seen = [*splits.train.texts, *splits.normalised(splits.train.texts)]
+    save_seen(seen, folder, start.model if start else None)
     (folder / "settings.toml").write_text(config.as_toml(), encoding="utf-8")
     manifest.model_copy(update={"policy": policy}).save(folder)
     predicted = policy.answers(outputs_to_fit(model, validation.texts, space), space).chosen

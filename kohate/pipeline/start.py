@@ -108,7 +108,7 @@ def usable_start(splits: Splits, config: Config, required: bool = False) -> tupl
     model, rows, name = starting_model(config), splits.train, Path(config.train.start_from).name
     if model is None:
         return None, []
-    start, notes = Start(model, rows.space), []
+    start, notes = Start(model, rows.space), list[str]()
     is_foreign = config.train.start_from == STARTER and not is_korean(rows.texts + splits.pool)
     is_related = not is_foreign and (start.has_same_labels or start.is_about_abuse)
     if not required and not (is_related and _correlates(start, rows)):

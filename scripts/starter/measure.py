@@ -8,6 +8,7 @@ import argparse
 import json
 import random
 import subprocess
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from itertools import chain
 from typing import Any
@@ -21,7 +22,7 @@ from augment.mlm.model import MaskedLm
 from augment.mlm.train import dev_figures
 from classifier.contrast import group_names
 from classifier.decisions.abuse import abuse_score
-from kohate import Classifier
+from kohate import Augmenter, Classifier
 from kohate.data.open_sets import kosbi, read_file
 from kohate.data.tasks import load_task
 from kohate.evaluation import suites
@@ -155,7 +156,10 @@ def masked_lm_figures(texts: list[str]) -> dict[str, float]:
         for number, rows in enumerate(batches_by_length(ids.lengths, 4096))
     ]
     figures = dev_figures(model, batches, FitSettings(precision="fp32"))
-    return {name: figures[name] for name in ("perplexity", "masked_accuracy")}
+    views = chain.from_iterable(Augmenter.from_pretrained("starter").views(texts))
+    fills = Counter(edit.new for view in views for edit in view.edits)
+    share = sum(count for _, count in fills.most_common(20)) / fills.total()
+    return {name: figures[name] for name in ("perplexity", "masked_accuracy")} | {"top 20 fills": share}
 
 
 def _show(name: str, figures: dict[str, float]) -> None:

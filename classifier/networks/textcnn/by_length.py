@@ -27,8 +27,9 @@ class ByLength(LayeredModel):
     def collate(self, texts: Sequence[str]) -> dict[str, Any]:
         order = np.argsort([len(text) for text in texts], kind="stable")
         groups = np.split(order, [round(share * len(texts)) for share in GROUP_ENDS])
+        batches = (self.network.collate([texts[row] for row in rows.tolist()]) for rows in groups)
         return {
-            "groups": dict(enumerate(self.network.collate([texts[row] for row in rows]) for rows in groups)),
+            "groups": dict(enumerate(batches)),
             "places": torch.from_numpy(order.argsort()),
         }
 
