@@ -1,6 +1,6 @@
 """Labelling what `suggest` picks, against labelling as many random comments, on traffic with 10% abuse.
 
-    python scripts/benchmarks/suggest.py [--tasks twitch] [--seeds 3] [--labels 100] [--count 200]
+    python scripts/benchmarks/suggest.py [--tasks twitch FILE] [--seeds 3] [--labels 100] [--count 200]
 
 Each task's training pool is cut into a balanced labelled file, raw traffic and rows to score on. No test
 split is read. The scored rows are weighted to 10% abuse, so that every abusive row left over counts.
@@ -17,7 +17,8 @@ from sklearn.metrics import average_precision_score, f1_score
 
 import kohate
 from classifier.decisions.abuse import abuse_score, is_abusive
-from kohate.data.tasks import load_task
+from kohate.data.inputs import one_table
+from kohate_core.corpus import DataSettings
 
 ABUSE_RATE = 0.1
 
@@ -66,7 +67,7 @@ def main() -> None:
     arguments = parser.parse_args()
     print("| Task | Added | Macro-F1 | By seed | Average precision | Held |\n|---|---|---|---|---|---|")
     for task in arguments.tasks:
-        pool = load_task(task).train.arrow.to_pandas().drop_duplicates("text")
+        pool = one_table(task, DataSettings()).arrow.to_pandas().drop_duplicates("text")
         results = defaultdict(list)
         for seed in range(arguments.first_seed, arguments.first_seed + arguments.seeds):
             labelled, traffic, scored = cut(pool, arguments.labels, seed)
