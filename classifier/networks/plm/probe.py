@@ -18,6 +18,8 @@ from kohate_core.runtime.ranks import on_first_rank
 # Layers are tried from this share of the depth upwards.
 LOWEST_SHARE = 7 / 12
 MOST_ROWS = 2000
+# On fewer rows the best layer is mostly the luckiest, and one at this share of the depth does better.
+FEWEST_ROWS, USUAL_SHARE = 64, 10 / 12
 # A hard label has infinite log odds. The probe aims at this probability instead.
 SUREST = 0.97
 
@@ -39,6 +41,8 @@ def best_layer(network: Plm, texts: Sequence[str], targets: np.ndarray) -> int:
 
     An encoder's last layers serve its pretraining task, and an ELECTRA discriminator's are its weakest.
     """
+    if len(texts) < FEWEST_ROWS:
+        return round(USUAL_SHARE * network.depth)
     encoder, (texts, targets) = network.encoder, _sampled(texts, targets)
     layers = range(round(LOWEST_SHARE * network.depth), network.depth + 1)
 
