@@ -62,12 +62,14 @@ def train(
     flags: dict[str, Any] = {
         "train.classifier": classifier,
         "train.method": method,
-        "train.start_from": getattr(teacher or start_from, "folder", teacher or start_from),
+        "train.start_from": getattr(start_from, "folder", start_from),
         "train.labels_per_class": labels_per_class,
         "plm.model": model,
         **({"train.method": "mixtext", "train.blend": 0} if teacher else {}),
     }
     config = resolve(options, flags, None if classifier == "linear" else default_recipe(), USES)
+    if teacher:
+        config = config.updated({"train.start_from": str(getattr(teacher, "folder", teacher))})
     # These two stages are `kohate mlm` and `kohate augment`, whose results come in by `model` and `views`.
     planned = config.updated({"run.adapt": False, "run.augment": False})
     if vectors and not Path(vectors).exists():

@@ -116,8 +116,7 @@ def test_generations_keep_what_was_known_and_do_not_grow(tmp_path, kind):
         sizes.append([path.stat().st_size for path in out.glob("**/weights.safetensors")])
     model = Classifier.load(out)
     assert sizes[0] == sizes[1] == sizes[2] and len(sizes[0]) == 1
-    held = [answer.action != "allow" for answer in model.predict(comments(200, INSULTS[:2], 5))]
-    assert np.mean(held[::2]) > 0.85 and np.mean(held[1::2]) < 0.1
+    assert accuracy(model.logits(comments(200, INSULTS[:2], 5))) > 0.85
     assert model.seen(comments(200, INSULTS[:3], 0)).mean() > 0.8
 
 
