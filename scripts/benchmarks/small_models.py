@@ -37,11 +37,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--peers", required=True)
     parser.add_argument("--rows", type=int, default=20_000)
+    parser.add_argument("--models", nargs="*", default=[], help="trained models to time too")
     arguments, task = parser.parse_args(), load_task("beep")
     texts = task.unlabeled[-1].texts[: arguments.rows]
     print("| Model | Comments/s | Without sentences, normalising or decisions |\n|---|---|---|")
     with tempfile.TemporaryDirectory() as scratch:
         models = {"starter": kohate.Classifier.load("starter")}
+        models |= {name: kohate.Classifier.load(name) for name in arguments.models}
         for kind in ("linear", "textcnn"):
             settings = {"train.blend": 0, "textcnn.fit.max_steps": 5, "embed.max_texts": 2000}
             kohate.train(
