@@ -2,7 +2,9 @@ VERSION := $(shell cat .python-version)
 PYTHON ?= python$(VERSION)
 IS_VERSION := --version 2>/dev/null | grep -qF 'Python $(VERSION).'
 BIN := .venv/bin
-PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+# Most of what is installed is never imported, so modules are compiled when they are first used.
+unexport PYTHONDONTWRITEBYTECODE
+PIP := $(BIN)/python -m pip install --no-compile --quiet --disable-pip-version-check --constraint constraints.txt
 
 .PHONY: demo test
 
