@@ -13,6 +13,8 @@ MOST_ROWS = 3000
 """A share of 10% that is counted on this many comments is right to about a point."""
 LEAST_Z = 2.0
 """By how many standard errors the starter's scores must go with the labels."""
+HARMLESS_LOG_ODDS = -1.5
+"""What the starter usually gives a harmless comment."""
 
 
 def starter_log_odds(labelled: Labelled, raw: list[str]) -> np.ndarray | None:
@@ -27,9 +29,18 @@ def starter_log_odds(labelled: Labelled, raw: list[str]) -> np.ndarray | None:
     def log_odds(texts: list[str]) -> np.ndarray:
         return starter.logits(texts) @ np.where(starter.space.clean_columns, -1.0, 1.0)
 
-    if len(labelled):
-        rows = labelled.take(sample_rows(len(labelled), MOST_ROWS, seed=0))
-        if correlation_z(log_odds(rows.texts), is_abusive(rows.targets, rows.space)) < LEAST_Z:
-            return None
     distinct = list(dict.fromkeys(raw))
-    return log_odds([distinct[row] for row in sample_rows(len(distinct), MOST_ROWS, seed=0)])
+    scores = log_odds([distinct[row] for row in sample_rows(len(distinct), MOST_ROWS, seed=0)])
+    if not len(labelled):
+        return scores
+    rows = labelled.take(sample_rows(len(labelled), MOST_ROWS, seed=0))
+    known, abusive = log_odds(rows.texts), is_abusive(rows.targets, rows.space)
+    return without_tone(scores, known[~abusive]) if correlation_z(known, abusive) >= LEAST_Z else None
+
+
+def without_tone(raw: np.ndarray, harmless: np.ndarray) -> np.ndarray:
+    """`raw` log odds, less what the site's tone adds to all comments, as the anger of a news site does.
+
+    Labelled `harmless` rows show how much that is, unless they are near misses that outscore the traffic.
+    """
+    return raw - max(0.0, float(min(np.median(harmless), np.median(raw))) - HARMLESS_LOG_ODDS)

@@ -138,10 +138,12 @@ def _topics(ngrams: sparse.csr_array, embeddings: np.ndarray) -> np.ndarray:
     centred = (embeddings - embeddings.mean(0)).astype(np.float32)
     if centred.shape[1] > MOST_TOPICS:
         centred = centred @ np.linalg.eigh(centred.T @ centred).eigenvectors[:, -MOST_TOPICS:]
-    return ngrams.T @ centred / np.maximum(ngrams.sum(0), 1e-6)[:, None]
+    return (ngrams @ sparse.diags_array(1 / np.maximum(ngrams.sum(0), 1e-6))).T @ centred
 
 
 def _scaled(block: np.ndarray, ngrams: sparse.csr_array, scale: float) -> np.ndarray:
     """`block`, scaled so that the variances of its sums over the comments add up to `scale` squared."""
     deviations = (ngrams @ block).std(0)
-    return (block * (scale / max(1, block.shape[1]) ** 0.5 / (deviations + 1e-6))).astype(np.float32)
+    return (block * (scale / max(1, block.shape[1]) ** 0.5 / (deviations + 1e-6))).astype(
+        np.float32, copy=False
+    )

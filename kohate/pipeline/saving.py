@@ -29,8 +29,8 @@ from kohate_core.messages import Message, _
 if TYPE_CHECKING:
     from classifier.networks.base import Network
 
-# The scales of two models' logits are compared on this many comments.
-REFERENCE_ROWS = 400
+# Two models' logits are matched rank for rank on this many comments.
+REFERENCE_ROWS = 2000
 
 
 @dataclass(frozen=True)
@@ -151,10 +151,19 @@ def _out_of_fold(trained: Trained, model: Classifier, splits: Splits) -> tuple[n
     sample = [texts[row] for row in sample_rows(len(texts), REFERENCE_ROWS, 0).tolist()]
     own = trained.linear.logits(splits.normalised(sample))[:, : len(space.names)]
     logits, own, wanted = (_centred(each, space) for each in (trained.out_of_fold, own, model.logits(sample)))
-    logits = (logits - own.mean(0)) * (wanted.std(0) / (own.std(0) + 1e-6)) + wanted.mean(0)
+    logits = np.column_stack(list(map(matched_by_rank, logits.T, own.T, wanted.T, strict=True)))
     # The starting model looks perfect on rows that it was trained on.
     new = np.flatnonzero(~trained.start.model.seen(rows.texts)) if trained.start else np.arange(len(rows))
     return logits[new], rows.take(new)
+
+
+def matched_by_rank(scores: np.ndarray, own: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """One model's `scores` on another's scale. `own` and `wanted` are what the two give the same comments.
+
+    A network's scores have longer tails, so matching only the mean and the spread would misplace the abuse.
+    """
+    beyond = scores - scores.clip(own.min(), own.max())
+    return np.interp(scores, np.sort(own), np.sort(wanted)) + beyond * wanted.std() / (own.std() + 1e-6)
 
 
 def _centred(logits: np.ndarray, space: LabelSpace) -> np.ndarray:

@@ -21,7 +21,7 @@ from kohate_core.runtime.progress import log, progress_bar
 from kohate_core.runtime.ranks import new_accelerator, on_first_rank, rank, world_size
 
 BAD_STEPS_ALLOWED = 5
-RELEASE_EVERY = 50
+RELEASE_EVERY = 10
 AVERAGE_EVERY = 4
 LESS_MEMORY = (
     "Raise the `fit.accumulation` of the model that was training, as in --set mlm.fit.accumulation=4 or "

@@ -23,6 +23,7 @@ from sklearn.model_selection import cross_val_predict
 import kohate
 from classifier.decisions.fitting import fit_policy
 from classifier.decisions.settings import DecisionSettings
+from classifier.reference import without_tone
 from kohate.data.tasks import load_task
 from kohate_core.batching import sample_rows
 from kohate_core.corpus import DataSettings, Table, read_table
@@ -95,7 +96,7 @@ def losses(
             traffic, starter = model.decision_function(raw.features), raw.starter
         cuts = {"a score of 0.5": 0.0}
         for name, given, floor in [
-            ("**default**", None, starter),
+            ("**default**", None, without_tone(starter, pool.starter[rows][~truth])),
             ("without the starter", None, None),
             ("`abuse_rate` given", rate, None),
         ]:

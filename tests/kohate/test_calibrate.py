@@ -4,7 +4,8 @@ from importlib import import_module
 import numpy as np
 import pytest
 
-from classifier.reference import starter_log_odds
+from classifier.decisions.traffic import least_abuse_rate
+from classifier.reference import starter_log_odds, without_tone
 from kohate import Classifier, KohateError, calibrate
 from kohate_core.corpus import DataSettings, read_labels, read_table
 from kohate_core.storage.bundle import bundled
@@ -151,6 +152,15 @@ def test_the_starter_is_consulted_only_where_the_labels_are_about_abuse():
     rows, raw = read_labels(table, DataSettings()).take(np.arange(80)), ["고마워요", "이 병신아", "고마워요"]
     assert np.sign(starter_log_odds(rows, raw)).tolist() == [-1, 1]
     assert starter_log_odds(replace(rows, targets=~rows.targets), raw) is None
+
+
+def test_a_sites_tone_is_not_counted_as_abuse():
+    chance = np.random.default_rng(0)
+    calm = np.r_[chance.normal(-1.5, 1, 2850), chance.normal(2, 1, 150)]
+    usual, angry = (least_abuse_rate(without_tone(calm + tone, calm[:200] + tone)) for tone in (0.0, 0.7))
+    assert angry == pytest.approx(usual, abs=0.02) and least_abuse_rate(calm + 0.7) > usual + 0.1
+    # Near misses among the labels must not pass for the tone.
+    assert least_abuse_rate(without_tone(calm, calm[:200] + 2)) == pytest.approx(usual, abs=0.02)
 
 
 def test_the_command_prints_the_load(tmp_path, cli):

@@ -9,6 +9,7 @@ import pytest
 import kohate
 from classifier.categories import CATEGORIES
 from kohate import Classifier, KohateError
+from kohate.pipeline.saving import matched_by_rank
 from tests.support import COMMENTS, LABELLED, TEST, UNLABELED, environment, read_csv, write_csv
 
 SHORT = {"mlm.fit.max_steps": 4, "mlm.fit.batch_size": 32, "augment.views": 1, "report.checks": False}
@@ -58,3 +59,10 @@ def test_corrections_stick_and_categories_survive(tmp_path):
     (answer,) = model.predict(THREAT)
     assert answer.action == "review" and max(CATEGORIES, key=answer.categories.get) == "threat"
     assert "starter" in metrics["earlier"]
+
+
+def test_out_of_fold_scores_take_the_blends_scale_and_keep_their_order_beyond_it():
+    own = np.random.default_rng(0).normal(size=2000)
+    inside, outside = np.linspace(-2, 2, 9), own.max() + np.arange(3)
+    np.testing.assert_allclose(matched_by_rank(inside, own, np.sinh(own)), np.sinh(inside), atol=0.01)
+    assert (np.diff(matched_by_rank(outside, own, np.sinh(own))) > 1).all()
