@@ -9,4 +9,4 @@ class PostScoring(BaseModel):
     run_on: int = 40
     """Unpunctuated text longer than this is also cut at Korean sentence endings."""
     allowance: float = 0.006
-    """What a part of a long post is forgiven, in log odds a character, each time the sentences double."""
+    """The length penalty of a long post's parts, in log odds a character, each time the sentences double."""

@@ -45,7 +45,7 @@ class Spec(Strict):
     seeds: list[NonNegativeInt] = Field([0, 1, 2], min_length=1)
     recipe: str | None = None
     start_from: str | None = None
-    """The prior of every method: `starter`, a model folder, or `none` for a clean experiment."""
+    """The starting model of every method: `starter`, a model folder, or `none` for a clean experiment."""
     settings: dict[str, Any] = {}
     methods: dict[str, dict[str, Any]] = Field(min_length=1)
     """Each method's own settings, and perhaps its own `recipe`."""
