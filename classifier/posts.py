@@ -31,6 +31,9 @@ FEW_SENTENCES = 4
 # In log odds. The second reading lacks context, so it counts only where it is worse by more than this.
 MARGIN = 0.125
 _CLOSING_MARKS = re.compile(r"(?<=[가-힣ㄱ-ㅣ])[.,!?~…]{1,3}(?= |$)")
+# So long a number, unless it is one figure typed over and over, is an id, as in a mention. On a site whose
+# taunts are numbers, one of them would turn up in it by chance.
+_IDENTIFIER = re.compile(r"(?<!\d)(?!(\d{1,3})\1\1)\d{15,}")
 
 
 class _Part(NamedTuple):
@@ -75,6 +78,7 @@ def is_blank(text: str, manifest: Manifest) -> bool:
 
 def _parts(text: str, window: int, manifest: Manifest) -> list[_Part]:
     """What a model scores of one raw text."""
+    text = _IDENTIFIER.sub("", text)
     parts = _penalised(*_first_reading(text, window, manifest), manifest.posts, 0.0)
     letters = text if manifest.clean_label is None else letters_alone(text)
     if letters and letters != text and letters != _CLOSING_MARKS.sub("", text):

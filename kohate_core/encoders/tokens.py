@@ -11,6 +11,7 @@ from kohate_core.batching import sample_rows
 from kohate_core.encoders.loading import load_part
 from kohate_core.encoders.token_ids import ROLES, TokenIds
 from kohate_core.errors import KohateError
+from kohate_core.hangul import nfc
 from kohate_core.layered import Inputs, as_tensors
 
 CHECKED_ROWS, CHECKED_CHARACTERS, FEWEST_CHARACTERS = 500, 300, 100
@@ -66,7 +67,8 @@ def check_tokenizer(folder: Path, texts: Sequence[str]) -> None:
     Only a sample of `texts` is read, so a whole corpus may be given.
     """
     tokenizer = TextTokenizer.load(folder)
-    sample = [texts[row][:CHECKED_CHARACTERS] for row in sample_rows(len(texts), CHECKED_ROWS, 0).tolist()]
+    rows = sample_rows(len(texts), CHECKED_ROWS, 0).tolist()
+    sample = [nfc(texts[row][:CHECKED_CHARACTERS]) for row in rows]
     ids, offsets = tokenizer.encode_with_offsets(sample)
     # Counted in characters, since one unknown token stands for a whole word.
     widths = offsets[:, 1] - offsets[:, 0]

@@ -163,3 +163,9 @@ def test_a_score_does_not_depend_on_the_batch():
 def test_text_is_blank_only_if_both_readings_are():
     texts = ["", " \u200b", "https://example.com/a", "[b=멍청이]", "🖕🏻"]
     assert [is_blank(text, manifest_of()) for text in texts] == [True, True, True, False, False]
+
+
+def test_an_id_is_not_read_but_a_number_typed_over_and_over_is():
+    scorer = Diluted()
+    post_logits([f"<@804615572390184471> {POLITE}", f"{POLITE} {'88' * 9}"], scorer, manifest_of())
+    assert not any("557" in text for text in scorer.read) and any("88" * 9 in text for text in scorer.read)

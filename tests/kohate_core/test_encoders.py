@@ -1,5 +1,6 @@
 import json
 import shutil
+import unicodedata
 
 import numpy as np
 import pytest
@@ -150,6 +151,7 @@ def test_a_variant_that_kohate_would_run_wrongly_is_refused(tmp_path, tiny):
 def test_a_tokenizer_that_cannot_read_the_text_is_refused_with_the_likely_cause(tmp_path, tiny):
     check_tokenizer(tiny("bert"), COMMENTS)
     check_tokenizer(tiny("bert"), ["🫠🫠"])
+    check_tokenizer(tiny("bert"), [unicodedata.normalize("NFD", text) for text in COMMENTS])
     with pytest.raises(KohateError, match="another language"):
         check_tokenizer(tiny("bert"), ["это совсем другой язык!"] * 9)
     vocabulary = TextTokenizer.load(tiny("bert")).pretrained.get_vocab()
